@@ -19,6 +19,11 @@ GLIMPSE = 200
 SURE_LETTERS = 40  # in a shorter text, what the page declares is the better guess
 
 _CODE = re.compile(r"^ *(`{3,}).*?^ *\1", re.DOTALL | re.MULTILINE)
+# A fifth to a third of the words in English prose are these, and next to none in any other language.
+_ENGLISH = frozenset(
+    b"the and of that with this are which from you your be it by not is to for was have has can will or if when".split()
+)
+_ONLY_WORDS = re.sub(rb"[^a-z\x80-\xff]", b" ", bytes(range(256)).lower())
 _ARRAYS = ("ptc", "pc", "classes", "nextmove", "row", "output")
 
 
@@ -28,6 +33,8 @@ def language_of(text: str, declared: str = "") -> str:
     start = max(0, min(len(prose) // 4, len(prose) - SAMPLE))  # past the title and any table of contents
     sample = prose[start : start + SAMPLE]
     stated = re.match(r"[a-z]{2,3}(?![a-z])", declared.strip().lower())
+    if (not stated or stated[0] == "en") and _is_plainly_english(sample):
+        return "en"
     letters = sum(map(str.isalpha, sample[: SURE_LETTERS * 10]))
     if stated and letters < SURE_LETTERS:
         return stated[0]
@@ -38,6 +45,15 @@ def language_of(text: str, declared: str = "") -> str:
         if (stated and guess == stated[0]) or guess == _classified(sample[-GLIMPSE:]):
             return guess
     return _classified(sample)
+
+
+def _is_plainly_english(sample: str) -> bool:
+    """So is half of the web, and this takes a tenth of the model's time."""
+    encoded = sample.encode()
+    words = encoded.translate(_ONLY_WORDS).split()
+    common = list(filter(_ENGLISH.__contains__, words))
+    is_latin = len(encoded) < 1.1 * len(sample)
+    return is_latin and len(common) > 0.16 * len(words) and b"the" in common and len(set(common)) >= 5
 
 
 def _classified(text: str) -> str:

@@ -11,6 +11,7 @@ import re
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
 from urllib.parse import unquote_plus
 
 from crawlmgr.engine import urls
@@ -84,7 +85,7 @@ class Traps:
         return shape if any(self._stale.get(lane, 0) >= BUDGET for lane in others) else None
 
     def observe(self, lead: Lead, lines: list[str]) -> int:
-        """Count a fetched page, and return the trail for its links."""
+        """Count a fetched page by its `telling` lines, and return the trail for its links."""
         if not lines:  # nothing is known of its text, as with a PDF
             return 0
         trail = self._read(lead, lines)
@@ -113,8 +114,7 @@ class Traps:
         return not lead.trail and _hash(path) not in self._paths and not _DATED_URL.search(path)
 
     def _read(self, lead: Lead, lines: list[str]) -> int:
-        longest = telling(lines)
-        longest.sort()  # so that the order of equally long lines on the page does not count
+        longest = sorted(lines)  # so that the order of equally long lines on the page does not count
         longest.sort(key=len, reverse=True)
         echoes = set(_WORD.findall(unquote_plus(lead.url.split("/", 3)[3]).lower())) | _CALENDAR_WORDS
         new_lines, is_small, is_plain = 0, len(longest) < 100, self._is_plain(lead)
@@ -147,10 +147,9 @@ class _Recent:
 
     def add_all(self, lines: list[str]) -> list[str]:
         """Those that were new."""
-        hashes = [zlib.crc32(line.encode(errors="replace")) for line in lines]
-        new = [
-            line for line, item in zip(lines, hashes, strict=True) if item not in self.young and item not in self.old
-        ]
+        hashes = [zlib.crc32(line.encode("utf-8", "replace")) for line in lines]
+        unknown = set(hashes) - self.young - self.old
+        new = list(compress(lines, map(unknown.__contains__, hashes)))
         self.young.update(hashes)
         self._age()
         return new

@@ -27,3 +27,15 @@ def test_a_long_text_outweighs_its_declaration_and_a_quotation():
     german = "Die Fähre legt jeden Morgen am alten Hafen ab und kehrt erst am Abend zurück. " * 10
     english = "The ferry leaves the old harbour every morning and only returns at night. " * 3
     assert language_of(german, "en") == language_of(english + german) == "de"
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("", "en"),
+        ("Het is of was de veerboot die elke ochtend uit de oude haven vertrekt en 's avonds terugkeert. " * 6, "nl"),
+        ("港の古い灯台は、毎晩遠くの船に向かって静かに光を送り続けています。" * 8, "ja"),
+    ],
+)
+def test_common_english_words_decide_only_where_they_fill_the_text(text, language):
+    assert language_of(text + "This is the ferry that you can take from the harbour, and it is not late.") == language

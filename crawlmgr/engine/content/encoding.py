@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from functools import lru_cache
 
 from selectolax.lexbor import LexborHTMLParser
 from webencodings.labels import LABELS
@@ -68,7 +69,14 @@ def _from_width(body: bytes) -> str | None:
 def _from_meta(body: bytes) -> str | None:
     # The standard's prescan knows nothing of scripts and styles, and so reads the tags inside them.
     prescanned = body[:_PRESCAN_WINDOW].lower().replace(b"<script", b"<b").replace(b"<style", b"<b")
-    return _first_meta(prescanned) or _first_meta(body[:_META_WINDOW].lower())
+    opening = prescanned[: prescanned.find(b">", prescanned.find(b"charset")) + 1]
+    return _meta_in_opening(opening) or _first_meta(prescanned) or _first_meta(body[:_META_WINDOW].lower())
+
+
+@lru_cache(maxsize=256)
+def _meta_in_opening(opening: bytes) -> str | None:
+    """The pages of a site mostly begin alike."""
+    return _first_meta(opening)
 
 
 def _first_meta(head: bytes) -> str | None:

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from crawlmgr.engine.outcomes import PageError, Reason
 
@@ -46,7 +46,7 @@ class Markup:
 
 def parse(html: str, url: str) -> Markup:
     _check_nesting(html)
-    return Markup(url, html, LexborHTMLParser(html))
+    return Markup(url, html, LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS))
 
 
 def _check_nesting(html: str) -> None:
