@@ -7,8 +7,10 @@ import pytest
 from crawlmgr.engine.outcomes import Reason
 from crawlmgr.errors import Refused
 from crawlmgr.system.takedown import operations
+from crawlmgr.system.takedown.purge import Purge
 from sites.models import Site
 from stages import chores, export_jobs, exports, files, snapshots
+from stages.leases import Stopped
 from stages.models import ChoreState, Snapshot, Tombstone
 from tests.support.crawling import crawl, rerun
 from tests.support.processes import Installation
@@ -70,6 +72,18 @@ def test_a_domain_goes_whole_and_is_never_asked_again(state, serve):
     web.log.clear()
     assert (gone.records, len(kept.records)) == ([], 2)
     assert (crawl(web).run.reason, web.log) == (Reason.TAKEN_DOWN, [])
+
+
+def test_a_purge_keeps_its_lease_while_it_reads_the_link_graphs_of_other_sites(state, serve):
+    crawl(serve(tree(1)))
+    operations.take_down("elsewhere.example", "test")
+
+    def stop():
+        raise Stopped
+
+    with pytest.raises(Stopped):
+        Purge().run(stop)
+    assert Tombstone.objects.get().purged_at is None
 
 
 def test_nonsense_is_refused(db):

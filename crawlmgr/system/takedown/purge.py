@@ -37,7 +37,7 @@ class Purge(chores.Chore):
         for site in sites:
             SiteFiles(site, tombstones, check).purge()
         _drop_downloads({site.pk for site in sites})
-        analytics.purge(tombstones)
+        analytics.purge(tombstones, check)
         Tombstone.objects.filter(id__in=[one.pk for one in pending]).update(purged_at=database.now())
         return None
 
