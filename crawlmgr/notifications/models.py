@@ -38,16 +38,17 @@ class Recipient(models.Model):
 
     def clean(self) -> None:
         self.address, self.tag = self.address.strip().removeprefix("mailto:"), self.tag.strip().lower()
+        neither = ValidationError({"address": f"{self.address!r} is neither an e-mail address nor an http(s) URL"})
         if self.is_webhook:
             with validators.as_validation_error("address"):
                 self.address = urls.typed_url(self.address)
-            return
+            if self.address.startswith(("http://", "https://")):
+                return
+            raise neither
         try:
             validate_email(self.address)
         except ValidationError:
-            raise ValidationError(
-                {"address": f"{self.address!r} is neither an e-mail address nor an http(s) URL"}
-            ) from None
+            raise neither from None
         if not settings.EMAIL_URL:
             raise ValidationError({"address": "set EMAIL_URL first, such as smtp+tls://user:password@host:587"})
 

@@ -91,7 +91,13 @@ def test_a_foreground_crawl_sends_its_mail_before_it_ends(install, serve):
 
 
 @pytest.mark.parametrize(
-    ("address", "words"), [("nobody", "neither"), ("a@b.example", "EMAIL_URL"), ("gopher://x.example", "not an")]
+    ("address", "words"),
+    [
+        ("nobody", "neither"),
+        ("a@b.example", "EMAIL_URL"),
+        ("gopher://x.example", "not an"),
+        ("ftp://x.example", "neither"),
+    ],
 )
 def test_an_address_that_cannot_work_is_refused(db, address, words):
     with pytest.raises(CommandError, match=words):
