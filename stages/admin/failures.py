@@ -1,6 +1,7 @@
 """What went wrong: across all sites, and for one URL."""
 
 from django.http import Http404, HttpRequest, HttpResponse
+from django.urls import reverse
 
 from crawlmgr.accounts.models import Role
 from crawlmgr.engine.outcomes import Reason
@@ -34,11 +35,15 @@ def why(request: HttpRequest) -> HttpResponse:
         stories = explain.why(url) if url else []
     except Refused as refusal:
         error = sentence(refusal)
-    shown = [(story, _record_id(story)) for story in stories[:STORIES_SHOWN]]
+    shown = [(story, _record_link(story)) for story in stories[:STORIES_SHOWN]]
     context = {"url": url, "stories": shown, "more": len(stories[STORIES_SHOWN:]), "error": error}
     return show(request, "why", "What happened to this URL?", **context)
 
 
-def _record_id(story: explain.Story) -> str:
-    kept = any(fate.reason in (Reason.KEPT, Reason.KEPT_FROM_BEFORE) for fate in story.fates)
-    return record_id(story.run.site.slug, story.entry.url) if kept and story.entry else ""
+def _record_link(story: explain.Story) -> str:
+    if not story.entry or not any(fate.reason in (Reason.KEPT, Reason.KEPT_FROM_BEFORE) for fate in story.fates):
+        return ""
+    site, url = story.run.site, story.entry.url
+    if site.item_selector:  # the URL alone does not give an item's id
+        return reverse("admin:latest_content", query={"url": url})
+    return reverse("admin:record_detail", args=[site.slug, record_id(site.slug, url)])

@@ -44,6 +44,14 @@ def test_a_url_is_followed_through_the_stages(crawled, api, admin, web):
     assert "spring tides" in admin.get(link).text
 
 
+def test_a_page_with_many_items_leads_to_its_records(serve, admin):
+    web = serve({"/": Answer("<ul><li>A coil of rope<li>A drift net</ul>")})
+    crawl(web, item_selector="li")
+    link = re.search(r'href="([^"]*)">.*Open the record', admin.get(f"/admin/why/?url={web.url}").text)[1]
+    records = admin.get(link).text
+    assert "A coil of rope" in records and "A drift net" in records
+
+
 def test_failures_are_those_of_the_latest_attempts(crawled, api, web, serve):
     crawl(serve({"/": page("a pier", "/a", "/b")}), name="pier")
 
@@ -82,6 +90,12 @@ def test_sites_that_need_attention_come_gravest_first(crawled, serve, admin, api
     assert shown == [("closed", "failed"), ("empty", "no_records"), ("patchy", "many_failures"), ("late", "overdue")]
     assert {(site["slug"], site["concern"]) for site in api.all("sites/?status=attention")} == set(shown)
     assert "refuses crawlers" in admin.get("/admin/sites/closed/").text
+
+
+def test_an_overdue_site_that_has_never_run_has_a_page(admin):
+    Site.objects.create(name="late", start_urls=["https://example.com/"])
+    Site.objects.update(next_run_at=timezone.now() - timedelta(hours=2))
+    assert "has not started" in admin.get("/admin/sites/late/").text
 
 
 def test_a_runs_frontier_is_counted_and_listed(crawled, api):
