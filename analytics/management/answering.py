@@ -10,11 +10,11 @@ from django.core.management.base import CommandParser
 from analytics.queries import limits
 from analytics.queries.results import Cell, Result, shown
 from crawlmgr import commands
-from crawlmgr.engine import formats
-from crawlmgr.errors import Refused, Unavailable
+from crawlmgr.errors import Unavailable
 from crawlmgr.terminal import printable
 from stages.management import display
 from stages.management.display import say
+from stages.management.output import output_format, writing_to
 
 MAX_CELL = 200  # characters in a table; --json and --csv give all
 EXTENSIONS = (".csv", ".json")
@@ -66,9 +66,6 @@ def _short(cell: Cell) -> str:
 
 
 def _write(result: Result, path: Path) -> None:
-    try:
-        extension = formats.check_output(path, EXTENSIONS)
-    except ValueError as error:
-        raise Refused(str(error)) from None
-    with formats.replacing(path) as file:
+    extension = output_format(path, EXTENSIONS)
+    with writing_to(path) as file:
         file.write(result.as_csv() if extension == ".csv" else json.dumps(asdict(result)).encode())

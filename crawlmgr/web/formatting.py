@@ -1,4 +1,4 @@
-"""How numbers, times and crawled URLs look in the admin."""
+"""How numbers, times and crawled URLs are shown."""
 
 from datetime import datetime
 

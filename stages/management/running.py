@@ -1,6 +1,5 @@
-"""What the commands that start work have in common: waiting for it, reporting, and writing the output."""
+"""What the commands that start work have in common: waiting for it, and reporting on it."""
 
-import getpass
 import signal
 import sys
 import time
@@ -14,15 +13,14 @@ from django.core.management.base import CommandParser
 from rich.console import Console
 
 from crawlmgr import database
-from crawlmgr.commands import Command, Problem
-from crawlmgr.engine import formats
+from crawlmgr.commands import Command
 from crawlmgr.errors import Refused
-from sites.models import Site
-from stages import chores, explain, exports, leases, progress
-from stages.files import StorageDown
+from crawlmgr.web.formatting import counted
+from stages import chores, explain, leases, progress
 from stages.loop import Loop
 from stages.management import display
 from stages.management.display import say
+from stages.management.output import add_output_argument, output_format, write_output
 from stages.models import Run, SiteState, StageRun
 
 INTERRUPTED = 130
@@ -31,7 +29,7 @@ MAX_LINES = 20  # about single sites that went well
 
 class RunCommand(Command):
     def add_run_arguments(self, parser: CommandParser) -> None:
-        add_output_argument(parser, required=False)
+        add_output_argument(parser)
         parser.add_argument("--no-wait", action="store_true", help="only queue the work")
 
     def check_output(self, output: Path | None, no_wait: bool) -> None:
@@ -46,7 +44,7 @@ class RunCommand(Command):
             if settings.CELERY_BROKER_URL:
                 _nudge(ids)
             hint = "" if settings.CELERY_BROKER_URL else " `crawlmgr up` works on the queue."
-            return say(out, f"Queued {len(ids):,} run{'' if len(ids) == 1 else 's'}.{hint}")
+            return say(out, f"Queued {counted(len(ids), 'run')}.{hint}")
         with stopping_on_signals(), display.Watch(out, ids) as watch:
             if settings.CELERY_BROKER_URL:
                 _wait_for_fleet(ids, watch, out)
@@ -67,42 +65,6 @@ class RunCommand(Command):
         if len(succeeded) < len(ids):
             sys.exit(1)
         return None
-
-
-def user_name() -> str:
-    with suppress(OSError, KeyError):
-        return f"{getpass.getuser()} (command)"
-    return "command"
-
-
-def add_output_argument(parser: CommandParser, *, required: bool) -> None:
-    text = f"write the records to this file: {', '.join(exports.EXTENSIONS)}"
-    parser.add_argument("--output", "-o", type=Path, required=required, metavar="FILE", help=text)
-
-
-def output_format(path: Path) -> str:
-    try:
-        return formats.check_output(path, exports.EXTENSIONS)
-    except ValueError as error:
-        raise Refused(str(error)) from None
-
-
-def write_output(out: Console, sites: Sequence[Site], path: Path, since: Run | None = None) -> None:
-    extension = output_format(path)
-    try:
-        with formats.replacing(path) as file:
-            chosen = exports.published(sites)
-            written = (
-                exports.write_changes(chosen, since, extension, file)
-                if since
-                else exports.write(chosen, extension, file)
-            )
-    except (OSError, StorageDown) as error:
-        raise Problem(f"could not write {path}: {type(error).__name__}: {error}") from None
-    noun = "change" if since else "page" if extension == exports.WARC else "record"
-    say(out, f"Wrote {written.count:,} {noun}{'' if written.count == 1 else 's'} to {path}")
-    if written.expired:
-        say(out, f"{written.expired:,} pages are no longer stored; `crawl --full` fetches them again", "yellow")
 
 
 @contextmanager
@@ -170,4 +132,4 @@ def _report(out: Console, runs: Sequence[Run]) -> None:
         elif not records:
             say(out, f"{run.site.slug} yielded no records: {explain.why_nothing(run)}", "yellow")
         elif len(runs) <= MAX_LINES:
-            say(out, f"{run.site.slug}: {records:,} record{'' if records == 1 else 's'}", "green")
+            say(out, f"{run.site.slug}: {counted(records, 'record')}", "green")

@@ -124,6 +124,14 @@ def test_the_options_also_apply_to_a_single_file(command, tmp_path):
     assert [len(read_jsonl(tmp_path / name)) for name in ("de.jsonl", "sea.jsonl")] == [2, 5]
 
 
+def test_the_changes_since_a_run_are_those_of_its_site(command, tmp_path, publish):
+    earlier = publish("shop", {"/a": {}})
+    publish("shop", {"/a": {}, "/b": {}})
+    publish("diary", {"/": {}})
+    assert "Wrote 1 change " in command("export", "--output", "new.jsonl", "--since", earlier.run_id).err
+    assert pages(read_jsonl(tmp_path / "new.jsonl")) == ["shop/b"]
+
+
 def test_only_an_earlier_export_is_replaced_and_only_on_request(export, command, tmp_path):
     export("--shard-mb", 0.0005)
     with pytest.raises(CommandError, match="--overwrite"):

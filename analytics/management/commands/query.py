@@ -8,8 +8,9 @@ from analytics.management.answering import AnswerCommand
 from analytics.queries import engine, lookup, reports, saved, scope
 from analytics.queries.query import Backend, Query
 from analytics.queries.results import collect
+from crawlmgr.accounts.audit import command_user
 from crawlmgr.errors import Refused
-from stages.management import display, running
+from stages.management import display
 from stages.management.display import say
 
 
@@ -63,7 +64,7 @@ class Command(AnswerCommand):
             query = replace(saved.get(options["saved"]), **query.given())
         result = engine.run(query)
         if options["save"] is not None:
-            saved.save(options["save"], query, running.user_name())
+            saved.save(options["save"], query, command_user())
         return self.give(result, options)
 
     def _look_up(self, options: dict[str, Any]) -> None:

@@ -6,6 +6,7 @@ from django.core.management.base import CommandParser
 from crawlmgr import commands
 from crawlmgr.engine import formats
 from crawlmgr.errors import Refused
+from crawlmgr.web.formatting import counted
 from sites import lists
 from sites.models import Site
 
@@ -29,4 +30,4 @@ class Command(commands.Command):
                 lists.write_list(sites, extension, file)
         except OSError as error:
             raise Refused(f"cannot write {path}: {error.strerror}") from None
-        self.stderr.write(f"Wrote {len(sites):,} site{'' if len(sites) == 1 else 's'} to {path}", style_func=str)
+        self.stderr.write(f"Wrote {counted(len(sites), 'site')} to {path}", style_func=str)

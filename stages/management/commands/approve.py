@@ -4,9 +4,9 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 
 from crawlmgr import commands
+from crawlmgr.accounts.audit import command_user
 from sites import operations as site_operations
 from stages import chores, publishing
-from stages.management.running import user_name
 
 
 class Command(commands.Command):
@@ -17,7 +17,7 @@ class Command(commands.Command):
 
     def handle(self, *args: Any, **options: Any) -> None:
         site = site_operations.get(options["site"])
-        snapshot = publishing.approve(site, user_name())
+        snapshot = publishing.approve(site, command_user())
         if not settings.CELERY_BROKER_URL:
             chores.catch_up()
         self.stdout.write(f"Published {snapshot} of {site.slug}, with {snapshot.records:,} records")

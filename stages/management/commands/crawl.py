@@ -3,10 +3,11 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from crawlmgr import database
+from crawlmgr.accounts.audit import command_user
 from sites import flags
 from sites import operations as site_operations
 from stages import operations
-from stages.management.running import RunCommand, user_name
+from stages.management.running import RunCommand
 
 
 class Command(RunCommand):
@@ -23,5 +24,5 @@ class Command(RunCommand):
         values = flags.flag_values(options)
         with database.writing():  # one bad argument adds no site at all
             sites = [site_operations.define(reference, values) for reference in options["sites"]]
-        runs = operations.run_now(sites, user_name(), full=options["full"])
+        runs = operations.run_now(sites, command_user(), full=options["full"])
         self.see_through(runs, options["output"], options["no_wait"])

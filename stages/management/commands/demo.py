@@ -10,12 +10,14 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from crawlmgr import database
+from crawlmgr.accounts.audit import command_user
 from crawlmgr.errors import Refused
 from sites.models import Site
 from stages import exports, operations
 from stages.management import display
 from stages.management.display import say
-from stages.management.running import RunCommand, add_output_argument, user_name
+from stages.management.output import add_output_argument
+from stages.management.running import RunCommand
 
 SLUG = "crawlmgr-demo"
 EXAMPLE = "/tides.html"
@@ -25,7 +27,7 @@ class Command(RunCommand):
     help = "Serve a small bundled site on loopback, crawl it, and show the counts and a record."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        add_output_argument(parser, required=False)
+        add_output_argument(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
         from stages import snapshots
@@ -35,7 +37,7 @@ class Command(RunCommand):
         with _serving() as url:
             say(out, f"Crawling the bundled site at {url}\n")
             site = _demo_site(url)
-            self.see_through(operations.run_now([site], user_name()), options["output"])
+            self.see_through(operations.run_now([site], command_user()), options["output"])
         for snapshot in exports.published([site]):
             record = next(record for record in snapshots.records(snapshot) if record.url.endswith(EXAMPLE))
             say(out, "\nOne of the records:", "bold")

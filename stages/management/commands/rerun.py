@@ -3,12 +3,13 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from crawlmgr import database
+from crawlmgr.accounts.audit import command_user
 from sites import flags
 from sites import operations as site_operations
 from sites.options import Group
 from stages import operations
 from stages.contract import all_stages
-from stages.management.running import RunCommand, user_name
+from stages.management.running import RunCommand
 
 
 class Command(RunCommand):
@@ -26,5 +27,5 @@ class Command(RunCommand):
         values = flags.flag_values(options)
         with database.writing():
             site = site_operations.define(site_operations.get(options["site"]).slug, values)
-            run = operations.rerun(site, options["stage"], user_name(), failed_only=options["failed_only"])
+            run = operations.rerun(site, options["stage"], command_user(), failed_only=options["failed_only"])
         self.see_through([run], options["output"], options["no_wait"])

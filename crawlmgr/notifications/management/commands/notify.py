@@ -3,10 +3,10 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from crawlmgr import commands
+from crawlmgr.accounts.audit import command_user
 from crawlmgr.errors import Refused
 from crawlmgr.notifications import operations
 from crawlmgr.notifications.models import Recipient
-from stages.management.running import user_name
 
 
 class Command(commands.Command):
@@ -25,11 +25,11 @@ class Command(commands.Command):
         if address is None:
             raise Refused(f"`notify {action}` needs an e-mail address or a webhook's URL")
         if action == "add":
-            added = operations.add(address, user_name(), **{name: options[name] for name in operations.OPTIONS[1:]})
+            added = operations.add(address, command_user(), **{name: options[name] for name in operations.OPTIONS[1:]})
             return self.stdout.write(f"Added {added}" + (f". Its secret is {added.secret}" if added.is_webhook else ""))
         recipient = operations.get(address)
         if action == "remove":
-            operations.remove(recipient, user_name())
+            operations.remove(recipient, command_user())
             return self.stdout.write(f"Removed {recipient}")
         if error := operations.send_test(recipient).error:
             raise commands.Problem(f"could not notify {recipient}: {error}")

@@ -3,11 +3,11 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from crawlmgr import commands
+from crawlmgr.accounts.audit import command_user
 from crawlmgr.errors import Refused
 from crawlmgr.system.backups import places
 from crawlmgr.system.takedown import in_backups, operations
 from stages import chores
-from stages.management.running import user_name
 from stages.models import ChoreState, Tombstone
 
 
@@ -29,7 +29,7 @@ class Command(commands.Command):
         if target is None:
             raise Refused("name a URL or a domain")
         place = places.at(options["backup"]) if options["backup"] else None
-        tombstone = operations.take_down(target, user_name(), options["note"])
+        tombstone = operations.take_down(target, command_user(), options["note"])
         self.stdout.write(f"Took down the {'domain' if tombstone.is_domain else 'page'} {tombstone}")
         chores.do(operations.PURGE)
         if place:
