@@ -69,7 +69,7 @@ def import_list(
     if dry_run or (plan.problems and not skip_errors):
         return plan, False
     with database.writing():
-        lists.apply_import(plan, skip_bad_rows=True)
+        lists.apply_import(plan)
         audit.log(user, "added", f"from {filename}", (change.site.slug for change in plan.added))
         Event.objects.bulk_create(
             Event(user=str(user), action="changed", site=change.site.slug, detail=describe(change.before, change.site))

@@ -15,13 +15,12 @@ DELIVER = "notifications"
 WATCH_STORAGE = "storage_watch"
 
 
-def announce(recipients: Iterable[Recipient], event: Event, summary: str, data: dict[str, Any]) -> list[Delivery]:
+def announce(recipients: Iterable[Recipient], event: Event, summary: str, data: dict[str, Any]) -> None:
     now = database.now()
     queued = [Delivery(recipient=to, event=event, summary=summary, data=data, due_at=now) for to in recipients]
     if queued:
         Delivery.objects.bulk_create(queued)
         chores.request(DELIVER)
-    return queued
 
 
 def run_ended(run: Run, **signal: object) -> None:

@@ -18,10 +18,6 @@ def call_all(functions: Sequence[Callable[[], Result]], seconds: float) -> list[
     return [future.result if future.done() else partial(_too_late, seconds) for future in futures]
 
 
-def call(function: Callable[[], Result], seconds: float) -> Result:
-    return call_all([function], seconds)[0]()
-
-
 def _start(function: Callable[[], Result]) -> Future[Result]:
     future: Future[Result] = Future()
 

@@ -10,7 +10,7 @@ GAP = 0.22  # of a bar's place
 @dataclass(frozen=True)
 class Bar:
     label: str
-    parts: dict[str, int]  # by the name of a colour in crawlmgr.css, from the bottom up
+    parts: dict[str, int]  # by the name of a colour in parts.css, from the bottom up
     tip: str
     link: str = ""
 

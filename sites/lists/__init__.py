@@ -1,18 +1,15 @@
 """Site lists: reading them as people save them, importing them, and writing them."""
 
 from sites.lists.formats import EXTENSIONS, read_list, write_list
-from sites.lists.limits import MAX_BYTES, MAX_ROWS
-from sites.lists.planning import Change, ImportPlan, Problem, plan_import
+from sites.lists.limits import MAX_BYTES
+from sites.lists.planning import ImportPlan, plan_import
 from sites.lists.rows import SiteList
 from sites.lists.saving import apply_import
 
 __all__ = [
     "EXTENSIONS",
     "MAX_BYTES",
-    "MAX_ROWS",
-    "Change",
     "ImportPlan",
-    "Problem",
     "SiteList",
     "apply_import",
     "plan_import",

@@ -1,8 +1,6 @@
 """From a cell to a site's value and back, by the type of the column's field."""
 
-import json
 import re
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -53,17 +51,11 @@ def to_value(column: Column, cell: Cell) -> Any:
             return notation.number(text)
         case models.DateTimeField():
             return notation.moment(text)
-        case models.JSONField():
-            with suppress(ValueError, RecursionError):
-                return json.loads(text)
-            raise ValueError(f"{text[:40]!r} is not JSON")
     return text
 
 
 def to_cell(column: Column, site: Site) -> Cell:
     value = getattr(site, column.name)
-    if isinstance(column.field, models.JSONField):
-        return json.dumps(value, ensure_ascii=False)
     if isinstance(value, datetime):
         return value.astimezone(UTC).isoformat()  # as text, since a spreadsheet's dates have no zone
     if value is None or isinstance(value, bool | int | float | list):

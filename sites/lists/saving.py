@@ -13,11 +13,8 @@ from sites.models import Site
 OUTDATED = "the sites were changed while the list was being checked; nothing was imported, so try again"
 
 
-def apply_import(plan: ImportPlan, *, skip_bad_rows: bool) -> None:
-    """All or nothing. Afterwards the sites in `plan.added` have their ids."""
-    if plan.problems and not skip_bad_rows:
-        more = f" (and {len(plan.problems) - 1:,} more problems)" if len(plan.problems) > 1 else ""
-        raise Refused(f"nothing was imported: {plan.problems[0]}{more}")
+def apply_import(plan: ImportPlan) -> None:
+    """All the rows that have no problem, or none. Afterwards the sites in `plan.added` have their ids."""
     if not plan.added and not plan.changed:
         return
     try:

@@ -57,8 +57,7 @@ def _save(request: HttpRequest, form: RulesForm) -> HttpResponse:
     if "rerun" not in request.POST:
         return redirect("admin:site_rules", site.slug)
     try:
-        if (run := operations.latest_run(site)) is None:
-            raise Refused(f"{site.slug} has not been crawled yet")
+        run = operations.latest_run(site)
         actions.rerun(user, run, "extract", failed_only=False)
     except Refused as error:
         return back_with(request, error, "admin:site_rules", site.slug)

@@ -17,6 +17,8 @@ from crawlmgr.web.pages import user_of
 
 @admin.register(User)
 class UserAdmin(DjangoUserAdmin[Any], RoleAdmin):
+    """The audit log names users, so one is made inactive and never deleted."""
+
     form, add_form, change_password_form = UserChangeForm, UserCreationForm, AdminPasswordChangeForm
     list_display = ["username", "role", "is_active", "last_login"]
     list_filter = ["role", "is_active"]
@@ -29,10 +31,6 @@ class UserAdmin(DjangoUserAdmin[Any], RoleAdmin):
     def get_readonly_fields(self, request: HttpRequest, obj: User | None = None) -> list[str]:
         """Nobody takes away their own access, so there is always an admin left."""
         return ["role", "is_active"] if obj == request.user else []
-
-    def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
-        """The audit log names users, so a name is made inactive and never passed on."""
-        return False
 
     def log_addition(self, request: HttpRequest, obj: User, message: Any) -> Any:
         audit.log(user_of(request), "added a user", users.describe(obj))

@@ -29,7 +29,7 @@ class Command(commands.Command):
             rows = "1 row has" if plan.bad_rows == 1 else f"{plan.bad_rows:,} rows have"
             raise Refused(f"{rows} problems, so nothing was imported; --skip-errors imports the others")
         if not options["dry_run"]:
-            lists.apply_import(plan, skip_bad_rows=True)
+            lists.apply_import(plan)
             self.stdout.write(_summary(plan, "added", "changed", "skipped"))
 
     def _show(self, plan: lists.ImportPlan) -> None:

@@ -20,7 +20,8 @@ def load(plan):
 
     def apply(*arguments, **options):
         made = plan(*arguments, **options)
-        lists.apply_import(made, skip_bad_rows=False)
+        assert made.problems == []
+        lists.apply_import(made)
         return made
 
     return apply

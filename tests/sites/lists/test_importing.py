@@ -101,12 +101,12 @@ def test_a_plan_does_not_overwrite_what_changed_after_it_was_made(plan):
     made = plan("url,delay\nnew.example,1\na.example,2")
     Site.objects.update(allow_private=True)
     with pytest.raises(Refused, match="try again"):
-        lists.apply_import(made, skip_bad_rows=False)
+        lists.apply_import(made)
     assert Site.objects.count() == 1
 
     moved_on = datetime(2040, 1, 1, tzinfo=UTC)
     Site.objects.update(allow_private=False, next_run_at=moved_on)
-    lists.apply_import(made, skip_bad_rows=False)
+    lists.apply_import(made)
     one.refresh_from_db()
     assert (one.delay, one.next_run_at) == (2, moved_on)
 
@@ -122,11 +122,9 @@ def test_the_number_of_queries_does_not_grow_with_the_rows(load):
     assert Site.objects.filter(delay=3).count() == 2000
 
 
-def test_a_file_with_problems_changes_nothing_unless_they_are_skipped(plan, tmp_path):
+def test_a_file_with_problems_changes_nothing_unless_they_are_skipped(db, tmp_path):
     path = tmp_path / "sites.csv"
     path.write_text("URL,Frequency,Owner\na.example,daily,x\nb.example,often,y\n")
-    with pytest.raises(Refused, match="row 3, Frequency"):
-        lists.apply_import(plan(path.read_text()), skip_bad_rows=False)
     out, err = io.StringIO(), io.StringIO()
     for flags in ([], ["--dry-run"]):
         with pytest.raises(CommandError, match="1 row has problems"):
