@@ -432,7 +432,7 @@ class Site(models.Model):
             self.start_urls = to_lines(map(urls.typed_url, to_lines(self.start_urls)))
         with validators.as_validation_error("further_hosts"):
             self.further_hosts = to_lines(map(validators.typed_host, to_lines(self.further_hosts)))
-        self.tags = to_lines(re.split(r"[,;\n]", "\n".join(to_lines(self.tags)).lower()))
+        self.tags = validators.tags(self.tags)
         self.analytics_fields = validators.names(to_lines(self.analytics_fields))
         for name in ("content_types", "store_media", "platform_extras"):
             setattr(self, name, validators.words(to_lines(getattr(self, name))))

@@ -4,7 +4,7 @@ import math
 import re
 import ssl
 import zoneinfo
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from django.core.exceptions import ValidationError
@@ -88,6 +88,10 @@ def record_parts(value: list[str]) -> None:
 def names(value: list[str]) -> list[str]:
     """Lists of names are also typed on one line."""
     return to_lines(re.split("[,;\n]", "\n".join(value)))
+
+
+def tags(value: Iterable[str]) -> list[str]:
+    return names([tag.lower() for tag in to_lines(value)])
 
 
 def words(value: list[str]) -> list[str]:

@@ -82,11 +82,7 @@ def respond(
             context["answer"] = Answer(result)
     except (Refused, Unavailable) as error:
         context["error"] = pages.sentence(error)
-    return show(request, template, title, **context)
-
-
-def show(request: HttpRequest, template: str, title: str, **context: Any) -> HttpResponseBase:
-    return pages.show(request, f"../analytics/{template}", title, **context)
+    return pages.show(request, f"analytics/{template}", title, **context)
 
 
 def _text(cell: Cell) -> str:

@@ -15,7 +15,7 @@ from analytics.queries import engine, lookup, saved
 from analytics.queries.query import Query
 from crawlmgr.accounts.models import Role
 from crawlmgr.errors import Refused
-from crawlmgr.web.pages import page, sentence, user_of
+from crawlmgr.web.pages import page, sentence, show, user_of
 
 
 @page("query/", get=Role.VIEWER, post=Role.VIEWER)
@@ -61,7 +61,7 @@ def latest_content(request: HttpRequest) -> HttpResponseBase:
     rows = [
         (each, each.record.fields and json.dumps(each.record.fields, indent=2, ensure_ascii=False)) for each in found
     ]
-    return answers.show(request, "content", "Query", url=url, rows=rows, error=error, modes=query_form.MODES)
+    return show(request, "analytics/content", "Query", url=url, rows=rows, error=error, modes=query_form.MODES)
 
 
 def _tool(request: HttpRequest, query: Query, fault: Refused | None, *, run: bool, name: str = "") -> HttpResponseBase:

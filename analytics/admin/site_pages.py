@@ -16,7 +16,7 @@ from analytics.queries.results import Result
 from crawlmgr.accounts.models import Role
 from crawlmgr.errors import Refused
 from crawlmgr.web import paging
-from crawlmgr.web.pages import page
+from crawlmgr.web.pages import page, show
 from sites import operations as site_operations
 from sites.models import Site
 
@@ -46,15 +46,13 @@ def site_links(request: HttpRequest) -> HttpResponseBase:
     form, chosen = LinkQuestion(request.GET), _chosen_site(request)
     if not form.is_valid():
         raise Refused("the question must be one of those offered, and the hops a number")
-    question, url, hops = (
-        Question(form.cleaned_data["question"] or "rank"),
-        *map(form.cleaned_data.get, ("url", "hops")),
-    )
+    question = Question(form.cleaned_data["question"] or Question.RANK)
+    url, hops = form.cleaned_data["url"], form.cleaned_data["hops"] or 1
     needs_url = question in (Question.TO, Question.FROM)
 
     def ask() -> Result:
         limit = settings.QUERY_ROWS if "csv" in request.GET else None
-        return questions.ask(site_operations.get(chosen["slug"]), question, url or "", hops or 1, limit)
+        return questions.ask(site_operations.get(chosen["slug"]), question, url, hops, limit)
 
     ready = chosen["slug"] and (url or not needs_url)
     context = {"questions": QUESTIONS, "question": question, "needs_url": needs_url, "no_chart": True}
@@ -64,7 +62,7 @@ def site_links(request: HttpRequest) -> HttpResponseBase:
 @page("datasets/", get=Role.VIEWER)
 def dataset_list(request: HttpRequest) -> HttpResponseBase:
     window = paging.newest_first(Dataset.objects.defer("snapshots"), request.GET.get("cursor", ""))
-    return answers.show(request, "datasets", "Datasets", window=window)
+    return show(request, "analytics/datasets", "Datasets", window=window)
 
 
 def _chosen_site(request: HttpRequest) -> dict[str, Any]:

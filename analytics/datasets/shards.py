@@ -9,14 +9,11 @@ from collections.abc import Iterator
 from itertools import chain, count
 from typing import Any
 
-from django.core.exceptions import ImproperlyConfigured
-from django.core.files.storage import FileSystemStorage, storages
-
 from analytics.datasets import card
 from analytics.datasets.contents import Contents
 from analytics.datasets.selection import Selection, with_fields_as_text
 from analytics.models import Dataset
-from crawlmgr import database, environment
+from crawlmgr import database
 from crawlmgr.engine import formats
 from crawlmgr.engine.access import __version__
 from crawlmgr.engine.records import Record
@@ -32,7 +29,7 @@ def write(
     selection: Selection, destination: str, shard_format: str, shard_bytes: int, by: str, *, overwrite: bool = False
 ) -> dict[str, Any]:
     """Returns the manifest. A shard ends with the record that takes it past `shard_bytes` before compression."""
-    place = _place(destination)
+    place = places.for_dataset(destination)
     earlier = _earlier_export(place, overwrite)
     records = iter(selection)
     first = next(records, None)
@@ -59,14 +56,6 @@ def write(
     with database.writing():
         Dataset.objects.filter(pk=dataset.pk).update(records=selection.counts.kept, finished_at=database.now())
     return manifest
-
-
-def _place(destination: str) -> places.Place:
-    try:
-        storage = storages.create_storage(environment.storage(destination, "the destination"))
-    except (ImproperlyConfigured, ValueError) as error:
-        raise Refused(str(error)) from None
-    return places.Folder(storage, private=False) if isinstance(storage, FileSystemStorage) else places.S3(storage)
 
 
 def _earlier_export(place: places.Place, overwrite: bool) -> list[str]:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from axes.utils import reset
 from django.contrib.auth import password_validation
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers
@@ -81,9 +80,7 @@ class Users(mixins.ListModelMixin, mixins.CreateModelMixin, mixins.RetrieveModel
     @action(detail=True, methods=["post"])
     def unlock(self, request: Request, pk: str) -> Response:
         """Lift the user's login lock-out."""
-        user = self.get_object()
-        reset(username=user.username)
-        audit.log(self.user, "lifted a lock-out", str(user))
+        users.unlock(self.get_object(), self.user)
         return Response(status=204)
 
 

@@ -2,10 +2,12 @@
 
 from datetime import timedelta
 
+from axes.utils import reset
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.core import signing
 from django.core.exceptions import ValidationError
 
+from crawlmgr.accounts import audit
 from crawlmgr.accounts.models import Role, User
 
 SETUP_KEY_LIFE = timedelta(days=1)
@@ -36,6 +38,11 @@ def check_change(user: User, by: User, *, role: str, is_active: bool) -> None:
     """So there is always an admin left."""
     if user.pk == by.pk and (role != Role.ADMIN or not is_active):
         raise ValidationError("You cannot take away your own access; ask another admin.")
+
+
+def unlock(user: User, by: User) -> None:
+    reset(username=user.username)
+    audit.log(by, "lifted a lock-out", str(user))
 
 
 def describe(user: User) -> str:

@@ -67,12 +67,19 @@ def page(route: str, *, get: Access = None, post: Access = None) -> Callable[[Vi
 
 
 def show(request: HttpRequest, template: str, title: str, **context: Any) -> HttpResponse:
-    """A page that refreshes itself asks for its content alone."""
-    if request.headers.get("X-Refresh"):
+    """A template that names no folder is in `crawlmgr/`."""
+    if wants_content_only(request):
         context |= {"frame": "crawlmgr/content_only.html"}
     else:
         context = admin.site.each_context(request) | {"frame": "crawlmgr/frame.html"} | context
-    return render(request, f"crawlmgr/{template}.html", {"title": title, **context})
+    return render(
+        request, f"{template}.html" if "/" in template else f"crawlmgr/{template}.html", {"title": title, **context}
+    )
+
+
+def wants_content_only(request: HttpRequest) -> bool:
+    """As a page does that refreshes itself, or shows a form's result in place."""
+    return "X-Refresh" in request.headers
 
 
 def problem(request: HttpRequest, status: int, title: str, explanation: str) -> HttpResponse:

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 
 from crawlmgr.accounts.models import Role
 from crawlmgr.errors import Refused
-from crawlmgr.web.pages import page, sentence, show, user_of
+from crawlmgr.web.pages import page, sentence, show, user_of, wants_content_only
 from sites import downloads, editing, lists
 from sites.models import Site
 
@@ -35,7 +35,7 @@ def site_list_import(request: HttpRequest) -> HttpResponse:
             result = _import(request, form.cleaned_data) if form.is_valid() else {"errors": form.errors.values()}
         except Refused as error:
             result = {"errors": [[sentence(error)]]}
-    template = "import_result" if request.headers.get("X-Refresh") else "import"
+    template = "import_result" if wants_content_only(request) else "import"
     return show(request, template, "Import sites", section="sites", **result)
 
 

@@ -54,8 +54,8 @@ class ImportPlan:
         return len({problem.row for problem in self.problems})
 
 
-def plan_import(site_list: SiteList, *, may_allow_private: bool) -> ImportPlan:
-    planner = _Planner(site_list, may_allow_private)
+def plan_import(site_list: SiteList, *, as_admin: bool) -> ImportPlan:
+    planner = _Planner(site_list, as_admin)
     for row in site_list.rows:
         try:
             planner.take(row)
@@ -69,10 +69,10 @@ def plan_import(site_list: SiteList, *, may_allow_private: bool) -> ImportPlan:
 
 
 class _Planner:
-    def __init__(self, site_list: SiteList, may_allow_private: bool) -> None:
+    def __init__(self, site_list: SiteList, as_admin: bool) -> None:
         sites = list(Site.objects.order_by("id"))
         named = {str(row.cells.get("slug") or "").strip(cells.INVISIBLE) for row in site_list.rows}
-        self.may_allow_private = may_allow_private
+        self.as_admin = as_admin
         self.directory = matching.Directory(sites, named)
         self.taken = {site.slug for site in sites} | named
         self.earlier: dict[object, Change] = {}
@@ -93,7 +93,7 @@ class _Planner:
             raise ValidationError(error.update_error_dict({}) | errors) from None
         if errors:
             raise ValidationError(errors)
-        if not self.may_allow_private and (refused := rights.overstepped(before, site)):
+        if not self.as_admin and (refused := rights.overstepped(before, site)):
             raise ValidationError(dict([next(iter(refused.items()))]))
 
         identity = site.slug or matching.keys_of(site.start_urls)

@@ -11,7 +11,7 @@ from django.shortcuts import get_object_or_404, redirect
 from crawlmgr.accounts.models import Role
 from crawlmgr.engine.fields.trials import Trial
 from crawlmgr.errors import Refused
-from crawlmgr.web.pages import back_with, page, sentence, show, user_of
+from crawlmgr.web.pages import back_with, page, sentence, show, user_of, wants_content_only
 from sites.fields import LinesFormField
 from sites.models import Site
 from stages import actions, operations, rule_previews
@@ -40,7 +40,7 @@ def site_rules(request: HttpRequest, slug: str) -> HttpResponse:
     form = RulesForm(request.POST if request.method == "POST" else None, instance=site)
     if form.is_valid() and request.POST.keys() & {"save", "rerun"}:
         return _save(request, form)
-    context: dict[str, Any] = {"form": form, "site": site, "only_preview": "X-Refresh" in request.headers}
+    context: dict[str, Any] = {"form": form, "site": site, "only_preview": wants_content_only(request)}
     if not form.errors:
         try:
             found = rule_previews.preview(site, form.cleaned_data["url"] if form.is_bound else "")

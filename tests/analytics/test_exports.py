@@ -10,11 +10,11 @@ import yaml
 from django.core.management import CommandError
 
 from analytics import takedown
-from analytics.datasets import shards
 from analytics.datasets.recipe import Recipe
 from analytics.datasets.selection import Selection
 from analytics.models import Dataset
 from crawlmgr.engine.training.masking import EMAIL
+from crawlmgr.system.backups import places
 from stages.models import Snapshot, Tombstone
 from stages.tombstones import Tombstones
 from tests.engine.training.test_quality import PROSE
@@ -176,7 +176,7 @@ def test_an_export_goes_to_s3_and_is_noted_without_the_secret(command):
     url = SERVICES["STORAGE_URL"].replace("?", f"/{uuid.uuid4().hex}?")
     command("export", "--to", url, "--shard-mb", 0.0005)
     command("export", "--to", url, "--overwrite")
-    names = sorted(name for name, _ in shards._place(url).list())
+    names = sorted(name for name, _ in places.for_dataset(url).list())
     assert names == ["README.md", "data/train-00000.parquet", "manifest.json"]
     assert "testsecret" not in Dataset.objects.get().destination
 

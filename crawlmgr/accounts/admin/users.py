@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from axes.utils import reset
 from django.contrib import admin
 from django.contrib.auth.admin import UserAdmin as DjangoUserAdmin
 from django.db.models import QuerySet
@@ -42,6 +41,5 @@ class UserAdmin(DjangoUserAdmin[Any], RoleAdmin):
     @admin.action(description="Lift the login lock-out", permissions=["change"])
     def unlock(self, request: HttpRequest, queryset: QuerySet[User]) -> None:
         for user in queryset:
-            reset(username=user.username)
-            audit.log(user_of(request), "lifted a lock-out", str(user))
+            users.unlock(user, user_of(request))
         self.message_user(request, "They can log in again.")

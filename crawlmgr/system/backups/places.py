@@ -1,4 +1,4 @@
-"""A folder or a part of an S3 bucket, as backups use one: listed in bounded memory, and written whole or not at all."""
+"""A folder or a part of an S3 bucket, for backups and datasets. A file is written whole or not at all."""
 
 import os
 import shutil
@@ -150,14 +150,22 @@ class S3(Place):
 
 def at(url: str) -> Place:
     """Where backups are kept. They hold password hashes, so in a folder only their owner can read them."""
-    try:
-        return _of(storages.create_storage(environment.storage(url, "the place of backups")), private=True)
-    except (ImproperlyConfigured, ValueError) as error:
-        raise Refused(str(error)) from None
+    return _at(url, "the place of backups", private=True)
+
+
+def for_dataset(url: str) -> Place:
+    return _at(url, "the destination", private=False)
 
 
 def own_storage() -> Place:
     return _of(storages["default"], private=False)
+
+
+def _at(url: str, called: str, *, private: bool) -> Place:
+    try:
+        return _of(storages.create_storage(environment.storage(url, called)), private=private)
+    except (ImproperlyConfigured, ValueError) as error:
+        raise Refused(str(error)) from None
 
 
 def _of(storage: Storage, *, private: bool) -> Place:

@@ -19,7 +19,7 @@ class Command(commands.Command):
         parser.add_argument("--skip-errors", action="store_true", help="import the rows that have no problem")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        plan = lists.plan_import(_read(options["file"]), may_allow_private=True)
+        plan = lists.plan_import(_read(options["file"]), as_admin=True)
         ignored = [f"ignored columns: {', '.join(plan.ignored_columns)}"] if plan.ignored_columns else []
         for line in [*ignored, *plan.notes, *map(str, plan.problems)]:
             self.stderr.write(printable(line), style_func=str)

@@ -69,14 +69,8 @@ class Command(commands.Command):
 
 def _show_site(out: Console, site: Site, runs: list[Run]) -> None:
     say(out, f"{site.slug}  {' '.join(site.start_urls)}", "bold")
-    say(
-        out,
-        "paused"
-        if site.paused
-        else f"{site.frequency}, next {_time(site.next_run_at)}"
-        if site.next_run_at
-        else "manual",
-    )
+    schedule = f"{site.frequency}, next {_time(site.next_run_at)}" if site.next_run_at else "manual"
+    say(out, "paused" if site.paused else schedule)
     if not runs:
         return say(out, "It has not been crawled yet.")
     history = display.table("run", "status", "started", "records", "note", numeric=["run", "records"])

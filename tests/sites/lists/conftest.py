@@ -7,9 +7,9 @@ from sites import lists
 def plan(db):
     """The plan for a file's text or bytes."""
 
-    def make(content, filename="sites.csv", may_allow_private=True):
+    def make(content, filename="sites.csv", as_admin=True):
         data = content.encode() if isinstance(content, str) else content
-        return lists.plan_import(lists.read_list(data, filename), may_allow_private=may_allow_private)
+        return lists.plan_import(lists.read_list(data, filename), as_admin=as_admin)
 
     return make
 

@@ -90,7 +90,7 @@ def test_a_cron_expression_implies_its_frequency(load):
 def test_only_an_admin_opens_the_way_to_private_addresses(plan, text, column):
     site("https://a.example/", slug="public")
     site("http://10.0.0.1/", slug="private", allow_private=True)
-    made = plan(text, may_allow_private=False)
+    made = plan(text, as_admin=False)
     assert [problem.column for problem in made.problems] == ([column] if column else [])
     assert len(made.added + made.changed) == (0 if column else 1)
     assert plan(text).problems == []

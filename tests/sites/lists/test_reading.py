@@ -212,5 +212,5 @@ def test_any_text_is_refused_or_has_every_row_accounted_for(db, text, header, ex
         site_list = lists.read_list((header + text).encode(), f"a{extension}")
     except Refused:
         return
-    made = lists.plan_import(site_list, may_allow_private=False)
+    made = lists.plan_import(site_list, as_admin=False)
     assert len(made.added) + made.bad_rows + sum("repeats" in note for note in made.notes) == len(site_list.rows)
