@@ -1,12 +1,13 @@
 """Times every page and list of the admin and the API on a large installation.
 
-    .venv/bin/python -m benchmarks.management [--sites 20000] [--urls 1000000] [--records 500000]
+    .venv/bin/python -m benchmarks.management [--sites 20000] [--urls 1000000] [--records 500000] [--pages 5000]
 
 It works in a temporary folder, on SQLite. With DATABASE_URL set, it makes and drops a database on that server.
 """
 
 import argparse
 import os
+import re
 import statistics
 import tempfile
 import time
@@ -55,11 +56,21 @@ PATHS = [
     "/api/v1/throughput/?span=day",
     "/api/v1/events/",
 ]
+# These read a whole snapshot, so they grow with the site. They are timed on one of `--pages` pages.
+SNAPSHOT_PATHS = [
+    "/admin/sites/{published}/changes/",
+    "/admin/reports/?site={published}&report=languages",
+    "/admin/reports/?site={published}&report=words",
+    "/admin/reports/?site={published}&report=duplicates",
+    "/admin/links/?site={published}",
+    "/admin/links/?site={published}&question=to&url=https://published.example/page/0&hops=2",
+]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    for name, default in (("sites", 20_000), ("urls", 1_000_000), ("records", 500_000), ("repeats", 3)):
+    defaults = {"sites": 20_000, "urls": 1_000_000, "records": 500_000, "pages": 5000, "repeats": 3}
+    for name, default in defaults.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
@@ -85,16 +96,17 @@ def _measure(options: argparse.Namespace) -> None:
     from django.test.utils import CaptureQueriesContext
 
     from benchmarks.large_installation import grow
+    from benchmarks.published_site import publish
     from crawlmgr.accounts.models import User
 
-    places = grow(options.sites, options.urls, options.records)
+    places = grow(options.sites, options.urls, options.records) | {"published": publish(options.pages)}
     if connection.vendor != "sqlite":
         connection.cursor().execute("VACUUM ANALYZE")  # as autovacuum would have
     client = Client(headers={"Host": "localhost"})
     client.force_login(User.objects.create_superuser("benchmark"), "django.contrib.auth.backends.ModelBackend")
     print(f"{connection.vendor}: {options.sites:,} sites, a run of {options.urls:,} URLs, {options.records:,} records")
     print("median ms  own CPU ms  queries  path")
-    for path in PATHS:
+    for path in PATHS + SNAPSHOT_PATHS:
         times = []
         for _ in range(options.repeats):
             with CaptureQueriesContext(connection) as queries:
@@ -112,6 +124,8 @@ def _timed(ask: Any, *arguments: Any) -> tuple[float, float]:
     answer = ask(*arguments)
     if answer.status_code != 200:
         raise SystemExit(f"{arguments[0]} answered {answer.status_code}")
+    if refusal := re.search(r'"cm-note cm-failed">([^<]+)', answer.text):  # a query tells of one beside its form
+        raise SystemExit(f"{arguments[0]} answered: {refusal[1]}")
     return 1000 * (time.perf_counter() - wall), 1000 * (time.process_time() - cpu)
 
 
