@@ -9,6 +9,7 @@ from crawlmgr.errors import Refused
 from sites.lists.columns import COLUMNS
 from sites.lists.planning import ImportPlan
 from sites.models import Site
+from sites.signals import pausing_changed
 
 OUTDATED = "the sites were changed while the list was being checked; nothing was imported, so try again"
 
@@ -21,6 +22,7 @@ def apply_import(plan: ImportPlan) -> None:
         with database.writing():
             _catch_up(plan)
             _write([change.site for change in plan.added], [change.site for change in plan.changed])
+            pausing_changed.send(Site, sites=[change.site for change in plan.changed if "paused" in change.fields])
             ids = dict(Site.objects.values_list("slug", "id"))
     except IntegrityError:
         raise Refused(OUTDATED) from None

@@ -172,6 +172,13 @@ def test_pausing_by_the_option_holds_the_run_too(api):
     assert Run.objects.get().status == "paused"
 
 
+def test_a_site_list_holds_a_run_and_lets_it_go_on(api):
+    operations.run_now([add("a")], "test")
+    for paused, status in ((b"yes", "paused"), (b"no", "running")):
+        api.post("site-list/import/", {"file": SimpleUploadedFile("l.csv", b"slug,paused\na," + paused)}, "multipart")
+        assert Run.objects.get().status == status
+
+
 def test_changes_are_logged_with_who_made_them(api_as):
     api = api_as("operator")
     api.post("sites/", {"start_urls": "a.example", "name": "a"})
