@@ -19,10 +19,8 @@ GLIMPSE = 200
 SURE_LETTERS = 40  # in a shorter text, what the page declares is the better guess
 
 _CODE = re.compile(r"^ *(`{3,}).*?^ *\1", re.DOTALL | re.MULTILINE)
-# A fifth to a third of the words in English prose are these, and next to none in any other language.
-_ENGLISH = frozenset(
-    b"the and of that with this are which from you your be it by not is to for was have has can will or if when".split()
-)
+# About a seventh of the words in English prose are these. "Is", "of" and "was" are left out, as Dutch has them too.
+_ENGLISH = frozenset(b"the and that with this are which from you your it its not can if when they their been".split())
 _ONLY_WORDS = re.sub(rb"[^a-z\x80-\xff]", b" ", bytes(range(256)).lower())
 _ARRAYS = ("ptc", "pc", "classes", "nextmove", "row", "output")
 
@@ -53,7 +51,7 @@ def _is_plainly_english(sample: str) -> bool:
     words = encoded.translate(_ONLY_WORDS).split()
     common = list(filter(_ENGLISH.__contains__, words))
     is_latin = len(encoded) < 1.1 * len(sample)
-    return is_latin and len(common) > 0.16 * len(words) and b"the" in common and len(set(common)) >= 5
+    return is_latin and len(common) > 0.09 * len(words) and b"the" in common and len(set(common)) >= 4
 
 
 def _classified(text: str) -> str:

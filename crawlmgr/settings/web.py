@@ -10,7 +10,7 @@ from crawlmgr.settings.core import CELERY_BROKER_URL, LOGGING
 
 INSTALLED_APPS = [
     "sites",
-    "analytics",  # before stages, so that its `export` command is the one found
+    "analytics",
     "stages",
     "crawlmgr.accounts",
     "crawlmgr.notifications",

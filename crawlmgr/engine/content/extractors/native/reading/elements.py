@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 # Plain numbers, because an enum member costs a look-up and the walk tests these for every element.
-SKIPPED, INLINE, LINK, EMPHASIS, BOX, PRE, INLINE_CODE, BREAK, IMAGE, MATHS, SUPERSCRIPT, BUTTON, CUSTOM = range(13)
+SKIPPED, INLINE, LINK, EMPHASIS, BOX, PRE, INLINE_CODE, BREAK, IMAGE, MATHS, SUPERSCRIPT, BUTTON = range(12)
 
 _TAGS = {
     SKIPPED: "-comment -doctype head title meta link style template svg canvas iframe object embed video audio source "
