@@ -6,9 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, zip_longest
 
-from django.conf import settings
-
-from crawlmgr.engine import content, platforms, sandbox, scanning, sitemaps, urls
+from crawlmgr.engine import content, platforms, scanning, sitemaps, urls
 from crawlmgr.engine.extraction import extract_page
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.politeness import Busy
@@ -82,7 +80,7 @@ class _Look:
         seen = {urls.key(start), urls.key(landed)}
         if self.fetcher.client.is_under_robots_txt(landed) and platforms.for_url(landed).reads_sitemaps:
             origin = urls.origin(landed)
-            announced = (urls.resolve(url, origin) for url in self.fetcher.robots(origin).sitemaps)
+            announced = (urls.resolve(url, origin) for url in self.fetcher.rules.robots(origin).sitemaps)
             self.named_listings[:0] = filter(None, announced)
             for url in _first_unseen(chain(self.named_listings, [f"{origin}/sitemap.xml"]), seen, LISTINGS):
                 self._read_listing(url, guessed=url not in self.named_listings)
@@ -109,15 +107,13 @@ class _Look:
 
     def _note_page(self, reply: Reply, *, is_start: bool) -> None:
         if is_start:
-            (scan,) = sandbox.each(
-                partial(scanning.scan, wanted=self.site.wanted), [reply], settings.LIMITS, self.errand.check
-            )
+            scan = self.fetcher.client.parse(partial(scanning.scan, wanted=self.site.wanted), reply)
             if not isinstance(scan, PageError):
                 self.linked, self.named_listings = scan.links, scan.listings
         if not self.scope.yields_record(reply.url):
             raise PageError(Reason.FOLLOW_ONLY)
         extract = partial(extract_page, source=self.site.slug, settings=self.site.extraction)
-        (records,) = sandbox.each(extract, [reply], settings.LIMITS, self.errand.check)
+        records = self.fetcher.client.parse(extract, reply)
         if isinstance(records, PageError):
             raise records
         self.found.pages.append(Sample(reply.url, Reason.EXTRACTED, records=records))
@@ -147,7 +143,7 @@ class _Look:
             return
         origin = urls.origin(url)
         try:
-            robots = self.fetcher.robots(origin)
+            robots = self.fetcher.rules.robots(origin)
         except PageError as error:
             self.found.robots = RobotsVerdict(f"{origin}/robots.txt", False, f"could not be read: {error}")
             raise

@@ -1,9 +1,11 @@
 """The one way out: every request passes the politeness gate, the address guard and the limits."""
 
 import contextlib
+from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeVar
 
-from crawlmgr.engine import platforms, urls
+from crawlmgr.engine import platforms, sandbox, urls
 from crawlmgr.engine.access import Access
 from crawlmgr.engine.limits import MEBIBYTE, Limits
 from crawlmgr.engine.masking import Mask
@@ -12,6 +14,8 @@ from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.politeness import MAX_PAUSE, Gate
 from crawlmgr.engine.protocols import PROTOCOLS, Transport, TransportFactory
 from crawlmgr.engine.replies import REDIRECTS, Reply, Request
+
+Result = TypeVar("Result")
 
 ROBOTS_REDIRECTS = 5
 ROBOTS_SECONDS = 10
@@ -46,6 +50,11 @@ class Client:
             if request.pause:
                 pace.pause = min(max(pace.pause, request.pause(reply)), MAX_PAUSE)
         return mask.reply(reply) if (mask := self._mask(request)) else reply
+
+    def parse(self, function: Callable[[Reply], Result], reply: Reply) -> Result | PageError:
+        """In the sandbox, under this client's limits."""
+        (result,) = sandbox.each(function, [reply], self.limits, self.gate.check)
+        return result
 
     def is_under_robots_txt(self, url: str) -> bool:
         return not (platforms.for_url(url).is_api or self.access.stored_reply(url))

@@ -72,6 +72,11 @@ class Reply:
         return _timestamp(self.header("date")) or time.time()
 
 
+def if_changed(etag: str, last_modified: str) -> dict[str, str]:
+    """The headers of a conditional request."""
+    return {name: value for name, value in (("If-None-Match", etag), ("If-Modified-Since", last_modified)) if value}
+
+
 def _timestamp(http_date: str) -> float | None:
     try:
         moment = parsedate_to_datetime(http_date)

@@ -4,6 +4,7 @@ import time
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from typing import TYPE_CHECKING
 
 from django.conf import settings
@@ -12,14 +13,14 @@ from crawlmgr.engine import opt_outs, platforms, urls
 from crawlmgr.engine.client import Client, failure
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.replies import Request
+from crawlmgr.engine.site_rules import SiteRules
 from sites.models import Rendering
-from stages.crawling import sources
+from stages.crawling import site_files, sources
 from stages.crawling.breaker import may_pass
 from stages.crawling.frontier import OPEN
 from stages.crawling.gate import SHORT_WAIT, HostGate
 from stages.crawling.ledger import Ledger
 from stages.crawling.outcomes import Outcomes
-from stages.crawling.robots import RobotsCache
 from stages.crawling.visits import Visit
 from stages.leases import Stopped
 from stages.models import Entry, Page
@@ -65,7 +66,7 @@ class Crawler:
     ) -> None:
         self.slice, self.last_kind, self.ledger = slice, last_kind, ledger
         self.gate, self.client, self.pool = gate, client, pool
-        self.robots = RobotsCache(slice, client, gate)
+        self.rules = SiteRules(client, gate.obey, partial(site_files.remembered, slice))
         self.outcomes = Outcomes(ledger, gate)
         self.wanted = slice.site.wanted
         self.renderer = None if slice.site.render == Rendering.OFF else self._renderer()
@@ -108,7 +109,7 @@ class Crawler:
         """Only plain requests go out side by side: what may change the host that is held goes alone."""
         if not self._under_way:
             return True
-        plain = self.robots.has(urls.origin(entry.url)) and not self.ledger.breaker.is_open(entry.host)
+        plain = self.rules.need_no_request(entry.url) and not self.ledger.breaker.is_open(entry.host)
         return plain and not self._goes_alone(entry) and len(self._under_way) < self.gate.connections
 
     def _goes_alone(self, entry: Entry) -> bool:
@@ -123,7 +124,7 @@ class Crawler:
         )
 
     def _may_load(self, url: str) -> bool:
-        return not self.ledger.frontier.tombstones.cover(url) and self.robots.of(urls.origin(url)).allows(url)
+        return not self.ledger.frontier.tombstones.cover(url) and self.rules.allow(url)
 
     def _begin(self, entry: Entry, page: Page | None) -> None:
         ledger = self.ledger
@@ -136,12 +137,12 @@ class Crawler:
         self.gate.obey(host, platform.delay)
         try:
             self._probe(entry.host)
-            allowed = not under_robots or self.robots.of(urls.origin(entry.url)).allows(entry.url)
+            allowed = not under_robots or self.rules.allow(entry.url)
         except PageError as error:
             return self.outcomes.host_failed(entry, error, time.monotonic() - started)
         if not allowed:
             return ledger.settle(entry, Reason.ROBOTS_FORBIDS, platform.when_forbidden, gone=True)
-        reserved = self.robots.opt_outs(entry.url) if under_robots else []
+        reserved = self.rules.opt_outs(entry.url) if under_robots else []
         try:
             opt_outs.refuse(reserved if entry.kind != Kind.LISTING else [], self.slice.site.purpose)
         except PageError as error:
@@ -173,7 +174,7 @@ class Crawler:
         for origin in checkpoint.landed:
             if origin not in checkpoint.seeded:
                 try:
-                    found = sources.sitemaps(origin, self.robots.of(origin))
+                    found = sources.sitemaps(origin, self.rules.robots(origin))
                 except PageError:  # the next page that is asked for meets the same, and deals with it
                     found = []
                 checkpoint.seeded.append(origin)

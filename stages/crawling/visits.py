@@ -17,7 +17,7 @@ from crawlmgr.engine.documents import Scan
 from crawlmgr.engine.opt_outs import SITE_HEADER
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.politeness import Busy
-from crawlmgr.engine.replies import REDIRECTS, Reply, Request
+from crawlmgr.engine.replies import REDIRECTS, Reply, Request, if_changed
 from stages.models import Entry, Page
 from stages.slices import Park
 
@@ -80,11 +80,8 @@ class Visit:
     def _request(self) -> Request:
         if self.entry.kind == Entry.Kind.LISTING:
             return Request(self.entry.url, body_bytes=sitemaps.MAX_LISTING_BYTES)
-        headers = {}
-        if self.stored and self.page:
-            headers = {"If-None-Match": self.page.etag, "If-Modified-Since": self.page.last_modified}
-        sent = {name: value for name, value in headers.items() if value}
-        return Request(self.entry.url, headers=sent, wants=self._wants)
+        headers = if_changed(self.page.etag, self.page.last_modified) if self.stored and self.page else {}
+        return Request(self.entry.url, headers=headers, wants=self._wants)
 
     def _wants(self, content_type: str) -> bool:
         if self.entry.source == Reason.EMBEDDED:
@@ -100,8 +97,7 @@ class Visit:
 
     def _parse(self, function: Callable[[Reply], Result], reply: Reply, client: Client) -> Result | PageError:
         if self.entry.suspect or len(reply.body) > SMALL_BYTES:
-            (result,) = sandbox.each(function, [reply], settings.LIMITS, client.gate.check)
-            return result
+            return client.parse(function, reply)
         return sandbox.attempt(function, reply)
 
     def _read(self, reply: Reply, client: Client) -> None:

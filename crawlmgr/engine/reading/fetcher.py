@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from crawlmgr.engine import content, opt_outs, platforms, sandbox, scanning, urls
+from crawlmgr.engine import content, opt_outs, platforms, scanning, urls
 from crawlmgr.engine.client import Client, failure
 from crawlmgr.engine.limits import MAX_REDIRECTS
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.reading.cache import MAX_AGE, Cache, age
-from crawlmgr.engine.replies import REDIRECTS, Reply, Request
-from crawlmgr.engine.robots import MAX_ROBOTS_BYTES, Robots
+from crawlmgr.engine.replies import REDIRECTS, Reply, Request, if_changed
+from crawlmgr.engine.site_rules import SiteRules
 
 RENDERING = ("off", "auto", "always")
 
@@ -27,8 +27,7 @@ class Fetcher:
         self.obey = obey
         self.render = render
         self.cache = cache
-        self._robots: dict[str, Robots] = {}
-        self._signals: dict[str, opt_outs.SiteSignals] = {}
+        self.rules = SiteRules(client, obey, self._site_file)
 
     def get(
         self, request: Request, admit: Callable[[str], None], purpose: str | None, known: Reply | None = None
@@ -50,32 +49,21 @@ class Fetcher:
             url = target
         raise PageError(Reason.TOO_MANY_REDIRECTS, f"more than {MAX_REDIRECTS}")
 
-    def robots(self, origin: str) -> Robots:
-        """Raises `PageError` if the rules cannot be known."""
-        if origin not in self._robots:
-            body = self._site_file(f"robots {origin}", lambda: self.client.robots_txt(origin)[: MAX_ROBOTS_BYTES + 1])
-            self._robots[origin] = Robots.parse(body)
-            self.obey(urls.host(origin), self._robots[origin].crawl_delay)
-        return self._robots[origin]
-
     def _permit(self, url: str, purpose: str | None) -> list[opt_outs.OptOut]:
         """What the site's files reserve of a URL that may be asked for."""
-        platform, origin = platforms.for_url(url), urls.origin(url)
+        platform = platforms.for_url(url)
         self.obey(urls.host(platform.address(url)), platform.delay)
         if not self.client.is_under_robots_txt(url):
             return []
-        if not (robots := self.robots(origin)).allows(url):
+        if not self.rules.allow(url):
             raise PageError(Reason.ROBOTS_FORBIDS, platform.when_forbidden)
         if purpose is None:
             return []
-        if origin not in self._signals:
-            may_ask = robots.allows(origin + opt_outs.TDMREP_PATH)
-            tdmrep = self._site_file(f"tdmrep {origin}", lambda: self.client.tdmrep(origin)) if may_ask else b""
-            self._signals[origin] = opt_outs.SiteSignals(robots.usage, tdmrep)
-        opt_outs.refuse(reserved := self._signals[origin].of(url), purpose)
+        opt_outs.refuse(reserved := self.rules.opt_outs(url), purpose)
         return reserved
 
-    def _site_file(self, name: str, download: Callable[[], bytes]) -> bytes:
+    def _site_file(self, url: str, download: Callable[[], bytes]) -> bytes:
+        name = f"rules in {url}"  # someone may also read that URL as a page
         if self.cache and (known := self.cache.get(name)) and age(known) < MAX_AGE:
             return known.body
         body = download()
@@ -85,8 +73,7 @@ class Fetcher:
 
     def _send(self, request: Request, known: Reply | None) -> Reply:
         if known:
-            validators = {"If-None-Match": known.header("etag"), "If-Modified-Since": known.header("last-modified")}
-            request = replace(request, headers={name: value for name, value in validators.items() if value})
+            request = replace(request, headers=if_changed(known.header("etag"), known.header("last-modified")))
         reply = self.client.send(request)
         if known and reply.status == 304:
             headers = [pair for pair in known.headers if pair[0].lower() != "content-length"]
@@ -98,18 +85,11 @@ class Fetcher:
     def _rendered(self, reply: Reply) -> Reply:
         from crawlmgr.engine.rendering import Renderer
 
-        def may_load(url: str) -> bool:
-            return self.robots(urls.origin(url)).allows(url)
-
         always = self.render == "always"
-        renderer = Renderer(self.client, may_load, always=always, owner=f"{reply.url} {reply.fetched_at}")
-        wanted = renderer.can_render(reply) and (always or self._parse(scanning.is_shell, reply) is True)
+        renderer = Renderer(self.client, self.rules.allow, always=always, owner=f"{reply.url} {reply.fetched_at}")
+        wanted = renderer.can_render(reply) and (always or self.client.parse(scanning.is_shell, reply) is True)
         return renderer.render(reply) if wanted else reply
 
     def _forwards_to(self, reply: Reply) -> str | None:
-        scan = self._parse(content.scan, reply) if _REFRESH.search(reply.body) else None
+        scan = self.client.parse(content.scan, reply) if _REFRESH.search(reply.body) else None
         return getattr(scan, "moved_to", None)
-
-    def _parse(self, function: Callable[[Reply], object], reply: Reply) -> object:
-        (result,) = sandbox.each(function, [reply], self.client.limits, self.client.gate.check)
-        return result

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from crawlmgr.engine import platforms, sandbox, urls
+from crawlmgr.engine import platforms, urls
 from crawlmgr.engine.content.wanted import Wanted
 from crawlmgr.engine.documents import ExtractionSettings
 from crawlmgr.engine.extraction import extract_items
@@ -60,7 +60,6 @@ class Job:
         return reading
 
     def _read(self, url: str, source: str) -> Reading:
-        client = self.fetcher.client
         try:
             reply, cached = self._reply(url)
         except PageError as error:
@@ -69,7 +68,7 @@ class Job:
             return Reading(url, Reason.BUSY, busy.why)
         extract = partial(extract_items, source=source, settings=self.settings)
         with _extracting:
-            (found,) = sandbox.each(extract, [reply], client.limits, client.gate.check)
+            found = self.fetcher.client.parse(extract, reply)
         return Reading(url, found.reason, found.detail, [] if isinstance(found, PageError) else found.records, cached)
 
     def _reply(self, url: str) -> tuple[Reply, bool]:

@@ -1,0 +1,25 @@
+"""robots.txt and tdmrep.json between slices. Each run reads them anew, and again once a day."""
+
+from collections.abc import Callable
+from datetime import timedelta
+
+from crawlmgr import database
+from stages.models import SiteFile
+from stages.slices import Slice
+
+MAX_AGE = timedelta(hours=24)
+
+
+def remembered(slice: Slice, url: str, download: Callable[[], bytes]) -> bytes:
+    fresh_since = max(slice.run.created_at, database.now() - MAX_AGE)
+    if stored := SiteFile.objects.filter(url=url, fetched_at__gte=fresh_since).first():
+        return bytes(stored.body)
+    body = download()
+    with slice.transaction():
+        SiteFile.objects.bulk_create(
+            [SiteFile(url=url, body=body, fetched_at=database.now())],
+            update_conflicts=True,
+            unique_fields=["url"],
+            update_fields=["body", "fetched_at"],
+        )
+    return body
