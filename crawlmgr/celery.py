@@ -6,7 +6,7 @@ from typing import Any
 from celery import Celery, signals
 from kombu import Exchange, Queue
 
-from crawlmgr.tuning import tune
+from crawlmgr.engine.tuning import tune
 
 tune()
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "crawlmgr.settings")

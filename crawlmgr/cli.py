@@ -3,8 +3,8 @@
 import os
 import sys
 
+from crawlmgr.engine.tuning import tune
 from crawlmgr.terminal import fail
-from crawlmgr.tuning import tune
 
 USAGE = """usage: crawlmgr COMMAND [options]
 

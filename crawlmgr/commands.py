@@ -1,6 +1,5 @@
 """The base of crawlmgr's commands."""
 
-import fcntl
 from typing import Any
 
 from django.conf import settings
@@ -9,7 +8,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import connection
 
 from crawlmgr import database, migrating
-from crawlmgr.errors import Refused
+from crawlmgr.errors import Refused, Unavailable
 from crawlmgr.terminal import one_line_errors
 
 BAD_USAGE = 2
@@ -39,6 +38,8 @@ class Command(BaseCommand):
             raise Problem(str(error), returncode=BAD_USAGE) from None
         except ValidationError as error:
             raise Problem(" ".join(error.messages), returncode=BAD_USAGE) from None
+        except Unavailable as error:
+            raise Problem(str(error)) from None
         except database.OUTAGES as error:
             raise Problem(
                 f"the database is unreachable ({str(error).splitlines()[0]}); try `crawlmgr doctor`"
@@ -53,8 +54,7 @@ Problem.__name__ = "error"  # Django prints the name of the class before the mes
 
 
 def prepare_database() -> None:
-    with (settings.HOME / "open.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # SQLite does not wait for another process's switch to WAL
+    with migrating.opening():  # SQLite does not wait for another process's switch to WAL
         if migrating.is_migrated():
             return
     if settings.CELERY_BROKER_URL and connection.vendor != "sqlite":

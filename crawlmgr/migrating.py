@@ -1,6 +1,8 @@
 """Bringing the database up to date without making every command pay for Django's migration machinery."""
 
 import fcntl
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from django.apps import apps
@@ -18,12 +20,23 @@ def is_migrated() -> bool:
 
 
 def migrate() -> None:
-    with (settings.HOME / "migrate.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with _locked("migrate.lock"):
         if connection.vendor == "sqlite" and not connection.introspection.table_names():
             _create_from_models()
         elif not is_migrated():
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def opening() -> AbstractContextManager[None]:
+    """Every command on this machine holds this lock for its first look at the database."""
+    return _locked("open.lock")
+
+
+@contextmanager
+def _locked(name: str) -> Iterator[None]:
+    with (settings.HOME / name).open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def _create_from_models() -> None:

@@ -1,6 +1,5 @@
 """The work of `dedupe`. Its inputs are all the records that the site's pages have, from this run or an earlier one."""
 
-import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict
 
@@ -13,7 +12,7 @@ from crawlmgr import database
 from crawlmgr.engine import urls
 from crawlmgr.engine.dedupe.finder import Duplicate, find_duplicates
 from crawlmgr.engine.outcomes import Reason
-from stages import fates, files, publishing, snapshots, tables
+from stages import fates, publishing, snapshots, tables
 from stages.candidates import Candidates
 from stages.fates import Verdict
 from stages.models import File, Page, Snapshot, StageRun, Tally
@@ -88,9 +87,7 @@ class Deduplication:
         order = pc.sort_indices(manifest, [("file_order", "ascending"), ("records_row", "ascending")])
         stored = manifest.select(snapshots.MANIFEST.names)
         pieces = (stored.take(order[at : at + PIECE]) for at in range(0, len(order), PIECE))
-        with tempfile.SpooledTemporaryFile(1024 * 1024) as content:
-            tables.write(pieces, snapshots.MANIFEST, content)
-            return files.save(self.slice.run, self.slice.stage_run, File.Kind.MANIFEST, content)
+        return tables.save(self.slice.run, self.slice.stage_run, File.Kind.MANIFEST, pieces, snapshots.MANIFEST)
 
     def _record_fates(self, duplicates: dict[int, Duplicate]) -> None:
         """In pieces, so that no transaction is long. What an earlier slice left of them is cleared first."""

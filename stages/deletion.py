@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
 
 from django.conf import settings
 from django.db.models import Count, QuerySet, Sum
@@ -15,8 +14,6 @@ from crawlmgr.system import backups
 from sites.models import Site
 from stages import chores, files, operations
 from stages.models import DeletedSite, Entry, Fate, File, Page, Run, SiteState, Snapshot
-
-ROWS_AT_ONCE = 20_000  # SQLite has one writer, and other runs' leases must not expire behind it
 
 
 @dataclass(frozen=True)
@@ -51,7 +48,7 @@ def delete(site: Site) -> None:
             operations.cancel(run)
     runs = site.runs.values("id")
     for rows in (Fate.objects.filter(run__in=runs), Entry.objects.filter(run__in=runs), Page.objects.filter(site=site)):
-        _delete_in_pieces(rows)
+        database.delete_in_pieces(rows)
     with database.writing():
         DeletedSite.objects.create(folder=files.site_folder(site.pk, site.slug))
         SiteState.objects.filter(site=site).delete()
@@ -75,13 +72,6 @@ class RemoveFiles(chores.Chore):
             if settled:
                 deleted.delete()
         return database.now() + patience if DeletedSite.objects.exists() else None
-
-
-def _delete_in_pieces(rows: QuerySet[Any]) -> None:
-    while True:
-        with database.writing():
-            if not rows.model.objects.filter(id__in=rows.values("id")[:ROWS_AT_ONCE]).delete()[0]:
-                return
 
 
 def _names_under(folder: str) -> Iterator[str]:

@@ -1,9 +1,7 @@
 """The second stage: drain the frontier, keep the pages as WARC, and add the links that they hold."""
 
-import tempfile
-
 from crawlmgr import database
-from stages import fates, files, tables
+from stages import fates, tables
 from stages.contract import Queue, Stage
 from stages.crawling import frontier
 from stages.models import Batch, Checkpoint, Entry, File, StageRun
@@ -41,8 +39,9 @@ class Fetch(Stage):
 
 def _save_url_list(slice: Slice) -> File:
     """`discover`'s file, which can only be whole when the last page's links are in."""
-    discover = slice.stage_runs["discover"]
-    rows = database.pages_of(fates.of(discover), "entry__url", "entry__found_on", "entry__depth", "reason", size=5000)
-    with tempfile.SpooledTemporaryFile(1024 * 1024) as content:
-        tables.write_urls(slice.checking(rows), content)
-        return files.save(slice.run, discover, File.Kind.URLS, content)
+    import pyarrow as pa
+
+    discover, text = slice.stage_runs["discover"], pa.string()
+    schema = pa.schema([("url", text), ("found_on", text), ("depth", pa.int32()), ("reason", text)])
+    pages = database.pages_of(fates.of(discover), "entry__url", "entry__found_on", "entry__depth", "reason", size=5000)
+    return tables.save(slice.run, discover, File.Kind.URLS, tables.from_pages(pages, schema, slice.check), schema)

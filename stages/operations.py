@@ -15,7 +15,7 @@ def run_now(sites: Iterable[Site], by: str, *, full: bool = False) -> list[Run]:
     started = []
     for chunk in database.chunks(sites):
         with database.writing():
-            _lock_sites(chunk)
+            runs.lock_sites(site.pk for site in chunk)
             unfinished = Run.objects.filter(site__in=chunk, finished_at=None)
             _let_go_on(unfinished.values_list("id", flat=True))
             found = {run.site_id: run for run in unfinished.select_related("site")}
@@ -35,7 +35,7 @@ def latest_run(site: Site) -> Run:
 def rerun(site: Site, stage: str, by: str, *, failed_only: bool = False) -> Run:
     """Repeat a stage of the site's latest run, and the stages after it."""
     with database.writing():
-        _lock_sites([site])
+        runs.lock_sites([site.pk])
         run = latest_run(site)
         runs.lock(run.pk)
         run.refresh_from_db()
@@ -109,8 +109,3 @@ def _stages_to_repeat(run: Run, previous: dict[str, StageRun], stage: str, faile
 def _let_go_on(run_ids: Iterable[int]) -> None:
     paused = Run.objects.filter(id__in=list(run_ids), status=Run.Status.PAUSED)
     paused.update(status=Run.Status.RUNNING, wake_at=database.now(), resends=0)
-
-
-def _lock_sites(sites: list[Site]) -> None:
-    locked = Site.objects.filter(id__in=[site.pk for site in sites]).order_by("id").select_for_update(no_key=True)
-    list(locked.values_list("id"))

@@ -1,7 +1,6 @@
 """Retention: rows expire first, and a file goes when no row names it."""
 
-import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -10,7 +9,7 @@ from django.db.models import Exists, Min, OuterRef, Q
 from crawlmgr import database
 from crawlmgr.system import backups
 from sites.models import Site
-from stages import chores, fates, files, tables
+from stages import chores, fates, files, runs, tables
 from stages.models import Batch, Checkpoint, Entry, Fate, File, Host, Lease, Page, Run, SiteFile, SiteState, Snapshot
 
 EVERY = timedelta(hours=12)
@@ -70,22 +69,16 @@ def _save_fates(run: Run, check: Callable[[], None]) -> File:
     import pyarrow as pa
 
     schema = pa.schema([(name, pa.string()) for name in ("url", "stage", "reason", "detail")])
-
-    def pieces() -> Iterator[tables.Table]:
-        for rows in database.pages_of(run.fates.all(), "entry__url", "stage", "reason", "detail", size=20_000):
-            check()
-            yield pa.Table.from_pylist([dict(zip(schema.names, row[1:], strict=True)) for row in rows], schema)
-
-    with tempfile.SpooledTemporaryFile(1024 * 1024) as content:
-        tables.write(pieces(), schema, content)
-        return files.save(run, run.current_stage_runs()["discover"], File.Kind.FATES, content)
+    pages = database.pages_of(run.fates.all(), "entry__url", "stage", "reason", "detail", size=20_000)
+    pieces = tables.from_pages(pages, schema, check)
+    return tables.save(run, run.current_stage_runs()["discover"], File.Kind.FATES, pieces, schema)
 
 
 def _expire(site_id: int, now: datetime) -> None:
     records_from = now - timedelta(days=settings.KEEP_RECORDS_DAYS)
     with database.writing():
-        # With the site locked no run can start, and none is under way that could be using what goes.
-        list(Site.objects.filter(pk=site_id).select_for_update(no_key=True).values_list("id"))
+        # No run may be under way, or start, that could be using what goes.
+        runs.lock_sites([site_id])
         state = SiteState.objects.filter(site=site_id, latest_run__finished_at__isnull=False).first()
         if state is None:
             return

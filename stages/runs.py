@@ -1,7 +1,7 @@
 """The steps in a run's life. All of these are called inside a transaction."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -10,6 +10,7 @@ from django.dispatch import Signal
 
 from crawlmgr import database
 from crawlmgr.engine.outcomes import Reason
+from sites.models import Site
 from stages import fates, files
 from stages.contract import all_stages, stages_of
 from stages.models import Lease, Run, SiteState, StageRun
@@ -24,6 +25,11 @@ ended = Signal()  # with `run`, inside the transaction that ends it
 def lock(run_id: int) -> bool:
     """Whether the run is still there. On SQLite the transaction already excludes all others."""
     return connection.vendor == "sqlite" or bool(Run.objects.select_for_update().filter(pk=run_id).values_list("id"))
+
+
+def lock_sites(site_ids: Iterable[int]) -> None:
+    """No run of theirs can start until the transaction ends."""
+    list(Site.objects.filter(id__in=list(site_ids)).order_by("id").select_for_update(no_key=True).values_list("id"))
 
 
 def create(runs: Sequence[Run], now: datetime) -> None:

@@ -1,11 +1,13 @@
 """The Parquet files of a run. Each carries its format's version."""
 
-from collections.abc import Iterable, Sequence
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import IO, TYPE_CHECKING, Any
 
 from crawlmgr.engine.documents import Scan
 from stages import files
+from stages.models import File, Run, StageRun
 
 if TYPE_CHECKING:
     from crawlmgr.engine.extraction import Signed
@@ -32,6 +34,13 @@ def write(tables: Iterable[Table], schema: Any, file: IO[bytes]) -> None:
     with pq.ParquetWriter(file, versioned, compression="zstd", write_statistics=False, use_dictionary=False) as writer:
         for table in tables:
             writer.write_table(table)
+
+
+def save(run: Run, stage_run: StageRun, kind: File.Kind, tables: Iterable[Table], schema: Any) -> File:
+    """As `files.save` does, with one piece in memory at a time."""
+    with tempfile.SpooledTemporaryFile(1024 * 1024) as content:
+        write(tables, schema, content)
+        return files.save(run, stage_run, kind, content)
 
 
 def read(name: str, columns: Sequence[str] | None = None) -> Table:
@@ -73,14 +82,10 @@ def write_records(records: list["Signed"], file: IO[bytes]) -> None:
     write([pa.Table.from_pylist(rows, schema)], schema, file)
 
 
-def write_urls(pages: Iterable[list[tuple[int, str, str, int, str]]], file: IO[bytes]) -> None:
+def from_pages(pages: Iterable[list[Any]], schema: Any, check: Callable[[], None]) -> Iterator[Table]:
+    """The rows of `database.pages_of`, without their ids."""
     import pyarrow as pa
 
-    schema = pa.schema(
-        [("url", pa.string()), ("found_on", pa.string()), ("depth", pa.int32()), ("reason", pa.string())]
-    )
-    write(
-        (pa.table([list(column) for column in zip(*rows, strict=True)][1:], schema=schema) for rows in pages),
-        schema,
-        file,
-    )
+    for rows in pages:
+        check()
+        yield pa.table([list(column) for column in zip(*rows, strict=True)][1:], schema=schema)

@@ -10,7 +10,6 @@ from django.core.management.base import CommandParser
 from analytics.queries import limits
 from analytics.queries.results import Cell, Result, shown
 from crawlmgr import commands
-from crawlmgr.errors import Unavailable
 from crawlmgr.terminal import printable
 from stages.management import display
 from stages.management.display import say
@@ -28,12 +27,6 @@ class AnswerCommand(commands.Command):
         form.add_argument("--json", action="store_true", help="print it as JSON")
         form.add_argument("--csv", action="store_true", help="print it as CSV")
         form.add_argument("--output", "-o", type=Path, metavar="FILE", help="write it to a .csv or .json file")
-
-    def execute(self, *args: Any, **options: Any) -> str | None:
-        try:
-            return super().execute(*args, **options)
-        except Unavailable as error:
-            raise commands.Problem(str(error)) from None
 
     def give(self, result: Result, options: dict[str, Any]) -> None:
         if options["output"]:

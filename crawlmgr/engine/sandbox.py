@@ -2,7 +2,6 @@
 
 import atexit
 import contextlib
-import gc
 import os
 import pickle
 import resource
@@ -22,16 +21,13 @@ from typing import Any, TypeVar
 
 from crawlmgr.engine.limits import MEBIBYTE, Limits
 from crawlmgr.engine.outcomes import PageError, Reason
+from crawlmgr.engine.tuning import tune
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 START_SECONDS = 60  # for imports on a busy machine, which are not the first page's fault
-GC_THRESHOLD = 50_000  # new objects; by default, Python looks for cycles many times in each page
 _POLL_SECONDS = 0.25
-# One thread for numpy. And glibc is to keep the memory of one page's tree for the next, not ask the kernel again.
-_ENVIRONMENT = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
-_ENVIRONMENT |= dict.fromkeys(("MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"), str(32 * MEBIBYTE))
 _ROOT = str(Path(__file__).parents[2])  # a prompt finds it as its working folder, which a child does not search
 
 # By the module that they serve: one that only reads links need never load the extractor.
@@ -85,7 +81,7 @@ class _Child:
                 [sys.executable, "-P", "-Wignore", "-c", f"from {__name__} import serve; serve({limits.parse_bytes})"],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
-                env=os.environ | _ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(filter(None, [*sys.path, _ROOT]))},
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, [*sys.path, _ROOT]))},
                 process_group=0,  # Ctrl-C is for the parent, which knows how to stop cleanly
             )
         self.connection = Connection(ours.detach())
@@ -149,7 +145,7 @@ def serve(memory_bytes: int) -> None:
     with contextlib.suppress(ValueError, OSError):  # a lower limit is in force already, or the system has none
         resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    gc.set_threshold(GC_THRESHOLD)
+    tune(32 * MEBIBYTE, 32 * MEBIBYTE)
     threading.Thread(target=_exit_with_parent, args=[os.getppid()], daemon=True).start()
     connection = Connection(sys.stdin.fileno())
     with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):

@@ -34,10 +34,11 @@ def extract(reply: Reply, settings: ExtractionSettings) -> list[Document]:
     rules = settings.rules.parsed() if settings.rules else None
     if not rules or rules.languages.isdisjoint({"json", "jsonld"}):
         return [about]
+    from crawlmgr.engine.content.extractors.jsonld import as_list
     from crawlmgr.engine.fields import items, selectors, values
 
     graph = data.get("@graph", data) if isinstance(data, dict) else data
-    things = [thing for thing in (graph if isinstance(graph, list) else [graph]) if isinstance(thing, dict)]
+    things = [thing for thing in as_list(graph) if isinstance(thing, dict)]
     page = selectors.Context(things=things, data=data)
     return items.documents(rules, page, about, values.Locale(reply.url), lambda elements: Document(""))
 

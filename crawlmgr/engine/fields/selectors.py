@@ -11,7 +11,7 @@ import cssselect
 import jmespath
 from lxml import etree
 
-from crawlmgr.engine.content.extractors.jsonld import types_of
+from crawlmgr.engine.content.extractors.jsonld import as_list, types_of
 
 MAX_LENGTH = 2000
 MARKUP_LANGUAGES = ("css", "xpath")
@@ -169,7 +169,7 @@ def _check_calls(node: Any) -> None:
 
 
 def _flat(value: Any) -> Iterator[Any]:
-    return (one for one in (value if isinstance(value, list) else [value]) if one is not None)
+    return (one for one in as_list(value) if one is not None)
 
 
 _LANGUAGES = {

@@ -1,13 +1,11 @@
 """Filling an empty system from a backup. Whatever step is cut off, the whole can be repeated."""
 
-import fcntl
 import re
-from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Collection
+from contextlib import ExitStack
 from typing import IO
 
 from django.apps import apps
-from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 
@@ -35,7 +33,7 @@ MARK = "unfinished_restore"
 
 
 def restore(place: Place, manifest: Manifest, say: Callable[[str], None] = lambda step: None) -> None:
-    with _alone():
+    with migrating.opening():  # or another command would migrate the tables under us
         if (loaded := _loaded()) is None:
             _fill(place, manifest, say)
         elif loaded == manifest.name:
@@ -134,11 +132,3 @@ def _hand_back_work() -> None:
     unfinished = Run.objects.filter(finished_at=None)
     Entry.objects.filter(run__in=unfinished, status=Entry.Status.IN_FLIGHT).update(status=Entry.Status.WAITING)
     unfinished.filter(status__in=Run.ACTIVE).update(wake_at=database.now(), resends=0)
-
-
-@contextmanager
-def _alone() -> Iterator[None]:
-    """Any other command on this machine would migrate the tables under us, and waits for this lock instead."""
-    with (settings.HOME / "open.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield

@@ -36,16 +36,16 @@ def read_items(markup: Markup) -> list[Item]:
 
 def types_of(item: Item) -> list[str]:
     """Without their vocabulary: `https://schema.org/Product` is `Product`."""
-    return [name.rpartition("/")[2] for name in _as_list(item.get("@type")) if isinstance(name, str)]
+    return [name.rpartition("/")[2] for name in as_list(item.get("@type")) if isinstance(name, str)]
 
 
 def text_of(item: Item, key: str) -> str:
     """A property as text. Things are given by their names, and several values are joined by semicolons."""
-    values = [value.get("name") if isinstance(value, dict) else value for value in _as_list(item.get(key))]
+    values = [value.get("name") if isinstance(value, dict) else value for value in as_list(item.get(key))]
     text = "; ".join(dict.fromkeys(html.unescape(value).strip() for value in values if isinstance(value, str)))
     # JSON can spell a NUL and half a surrogate pair, which no store accepts.
     return text.replace("\0", "").encode(errors="ignore").decode()
 
 
-def _as_list(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]

@@ -6,7 +6,7 @@ from typing import Any
 
 from crawlmgr.engine import robots, urls
 from crawlmgr.engine.content import html
-from crawlmgr.engine.content.extractors.jsonld import Item, read_items, text_of, types_of
+from crawlmgr.engine.content.extractors.jsonld import Item, as_list, read_items, text_of, types_of
 from crawlmgr.engine.documents import Document, ExtractionSettings
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.platforms.linkedin.members import Profile, Stint, post
@@ -48,7 +48,7 @@ def _stint(organisation: Item) -> Stint:
 
 
 def _things(value: Any) -> list[Item]:
-    return [thing for thing in (value if isinstance(value, list) else [value]) if isinstance(thing, dict)]
+    return [thing for thing in as_list(value) if isinstance(thing, dict)]
 
 
 def _shown(item: Item, key: str) -> str:
