@@ -37,6 +37,8 @@ Managing
 
 `crawlmgr COMMAND --help` explains each. `crawlmgr help` also lists Django's own commands."""
 
+_DJANGOS_ON_USERS = ("createsuperuser", "changepassword")  # which do not get the database ready, as ours do
+
 
 def main() -> None:
     command = sys.argv[1] if len(sys.argv) > 1 else "--help"
@@ -89,4 +91,16 @@ def _manage(command: str) -> None:
             f"there is no command {command!r}"
             + (f"; did you mean {close[0]}?" if close else " (see `crawlmgr --help`)")
         )
+    if command in _DJANGOS_ON_USERS:
+        _prepare_database()
     execute_from_command_line(["crawlmgr", *sys.argv[1:]])
+
+
+def _prepare_database() -> None:
+    from crawlmgr.commands import prepare_database
+    from crawlmgr.errors import Refused
+
+    try:
+        prepare_database()
+    except Refused as error:
+        fail(str(error))

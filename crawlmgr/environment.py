@@ -1,7 +1,9 @@
 """Reads the environment and `.env`. Free of Django's settings, so that commands without a database can use it too."""
 
 import contextlib
+import io
 import os
+import re
 import secrets
 import tempfile
 from pathlib import Path
@@ -14,9 +16,12 @@ from django.core.exceptions import ImproperlyConfigured
 
 from crawlmgr.engine.limits import MEBIBYTE, Limits
 
+# As in a shell, a comment begins after a space and outside quotes. django-environ's own option cuts at any `#`.
+_COMMENTED = re.compile(r"""^([^=\n]+=(?:"[^"\n]*"|'[^'\n]*'|(?!["']).*?))[ \t]+(?:#.*)?$""", re.MULTILINE)
+
 env = environ.Env()
 if Path(".env").is_file():
-    env.read_env(".env", encoding="utf-8-sig")
+    env.read_env(io.StringIO(_COMMENTED.sub(r"\1", Path(".env").read_text("utf-8-sig"))))
 
 
 def number(name: str, default: float) -> float:

@@ -40,7 +40,7 @@ def reveal(text: str) -> str:
     try:
         return _cipher(settings.SECRET_KEY).decrypt(text.removeprefix(_VERSION)).decode()
     except (InvalidToken, ValueError):
-        raise Unreadable("it was encrypted under another SECRET_KEY; put that key back, or set it again") from None
+        raise Unreadable("it was encrypted under another SECRET_KEY") from None
 
 
 @functools.cache

@@ -1,6 +1,6 @@
 """Answers to "what happened to this URL?" and "why did this run yield nothing?"."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.db.models import Q
 
@@ -12,7 +12,9 @@ from sites.models import Site
 from stages.contract import all_stages
 from stages.crawling.frontier import scope_of
 from stages.models import Checkpoint, Entry, Fate, Run
+from stages.tombstones import Tombstones
 
+TAKEN_DOWN = "taken down, so it is no longer given out or fetched"
 _UNSETTLED = {
     Entry.Status.WAITING: "waiting to be fetched",
     Entry.Status.IN_FLIGHT: "being fetched",
@@ -28,6 +30,7 @@ class Story:
     entry: Entry | None
     fates: list[Fate]
     note: str = ""
+    is_taken_down: bool = False
 
 
 def why(typed: str) -> list[Story]:
@@ -49,7 +52,10 @@ def why(typed: str) -> list[Story]:
         Q(start_urls__contains=f"/{authority}/") | Q(start_urls__contains=f"/www.{authority}/")
     )
     unmet = latest.filter(site__in=nearby).exclude(id__in=met).select_related("site", "checkpoint")[:20]
-    return stories + [Story(run, None, [], _why_unmet(run, url)) for run in unmet]
+    stories += [Story(run, None, [], _why_unmet(run, url)) for run in unmet]
+    if Tombstones().cover(url):
+        return [replace(story, note=TAKEN_DOWN, is_taken_down=True) for story in stories]
+    return stories
 
 
 def why_nothing(run: Run) -> str:

@@ -20,7 +20,11 @@ def run_now(sites: Iterable[Site], by: str, *, full: bool = False) -> list[Run]:
             _let_go_on(unfinished.values_list("id", flat=True))
             found = {run.site_id: run for run in unfinished.select_related("site")}
             new = {site.pk: Run(site=site, started_by=by, full=full) for site in chunk if site.pk not in found}
-            runs.create(list(new.values()), database.now())
+            now = database.now()
+            # This is their first run, so the one that a new site gets within the hour would only repeat it.
+            for site in Site.objects.filter(id__in=new, state=None, next_run_at__isnull=False):
+                Site.objects.filter(pk=site.pk).update(next_run_at=site.schedule.after(now))
+            runs.create(list(new.values()), now)
         started += [found.get(site.pk) or new[site.pk] for site in chunk]
     return list(dict.fromkeys(started))
 

@@ -30,7 +30,7 @@ when where which while who will with would you your"""
 
 _WORDS = rf"""SELECT word, count(*) AS times, count(DISTINCT id) AS records
 FROM (
-  SELECT id, unnest(regexp_extract_all(lower(text), '\p{{L}}{{3,30}}')) AS word
+  SELECT hash(id) AS id, unnest(regexp_extract_all(lower(text), '\p{{L}}{{3,30}}')) AS word
   FROM records
   WHERE id IN (SELECT id FROM records ORDER BY id LIMIT {WORD_SAMPLE})
 )

@@ -22,7 +22,7 @@ def of(query: Query) -> Scope:
     sites, notes = chosen_sites(query.sites, query.tags), []
     if not (query.sites or query.tags or query.runs) and (asking := [site for site in sites if site.analytics]):
         if left_out := len(sites) - len(asking):
-            notes.append(f"Sites that do not ask for analytics are left out unless they are named: {left_out:,}.")
+            notes.append(f"{left_out:,} of {len(sites):,} sites do not ask for analytics, and count only if named.")
         sites = asking
     snapshots = history.published(sites, all_runs=query.all_runs or bool(query.runs))
     return Scope(sites, [each for each in snapshots if not query.runs or each.run_id in query.runs], notes)

@@ -31,6 +31,10 @@ class Reason(StrEnum):
         member._value_, member.outcome, member.label, member.advice = value, outcome, label, advice
         return member
 
+    def told(self, detail: str = "") -> str:
+        """The label with a detail, which may go on with its sentence, as "of URL" does."""
+        return f"{self.label}{' ' if detail.startswith('of ') else ': '}{detail}" if detail else self.label
+
     # discover
     START_URL = "start_url", DONE, "a start URL"
     LISTED = "listed", DONE, "listed in a sitemap or feed"
@@ -93,8 +97,13 @@ class Reason(StrEnum):
     BAD_REPLY = "bad_reply", FAILED, "a broken or incomplete reply"
     TOO_LARGE = "too_large", FAILED, "past the size limit"
     PROXY_REFUSED = "proxy_refused", FAILED, "the proxy refused", "Check --proxy and its password."
-    SECRET_UNREADABLE = "secret_unreadable", FAILED, "a secret cannot be decrypted", "Set the secret again."
-    NO_BROWSER = "no_browser", FAILED, "no browser to render with", "Install Chromium and crawlmgr[render]."
+    SECRET_UNREADABLE = (
+        "secret_unreadable",
+        FAILED,
+        "a secret cannot be decrypted",
+        "Undo that change, or set it again.",
+    )
+    NO_BROWSER = "no_browser", FAILED, "no browser to render with", "Set one up, or use --render off."
     RENDER_FAILED = "render_failed", FAILED, "could not be rendered"
     ROBOTS_UNREACHABLE = "robots_unreachable", FAILED, "robots.txt is unreachable", "Try again when it answers."
     HOST_DOWN = "host_down", FAILED, "the host stayed down", "When it is back, use rerun --stage fetch --failed-only."
@@ -152,4 +161,4 @@ class PageError(Exception):
         self.detail = detail
 
     def __str__(self) -> str:
-        return f"{self.reason.label}: {self.detail}" if self.detail else self.reason.label
+        return self.reason.told(self.detail)

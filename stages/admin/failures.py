@@ -41,7 +41,8 @@ def why(request: HttpRequest) -> HttpResponse:
 
 
 def _record_link(story: explain.Story) -> str:
-    if not story.entry or not any(fate.reason in (Reason.KEPT, Reason.KEPT_FROM_BEFORE) for fate in story.fates):
+    is_kept = any(fate.reason in (Reason.KEPT, Reason.KEPT_FROM_BEFORE) for fate in story.fates)
+    if not (story.entry and is_kept) or story.is_taken_down:
         return ""
     site, url = story.run.site, story.entry.url
     if site.item_selector:  # the URL alone does not give an item's id

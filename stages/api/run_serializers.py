@@ -108,7 +108,9 @@ class StorySerializer(serializers.Serializer[Any]):
     found_on = serializers.CharField(source="entry.found_on", allow_null=True)
     depth = serializers.IntegerField(source="entry.depth", allow_null=True)
     fates = FateSerializer(many=True)
-    note = serializers.CharField(help_text="Where it stands if it is pending, or why the run never met it.")
+    note = serializers.CharField(
+        help_text="Where it stands if it is pending or taken down, or why the run never met it."
+    )
 
 
 class FailureGroupSerializer(ReasonSerializer):

@@ -77,7 +77,7 @@ def show_counts(out: Console, runs: Sequence[Run]) -> None:
         style = "red" if reason.outcome is Outcome.FAILED else "dim"
         say(out, f"{name:<9} {count:>7,} {reason.outcome}: {reason.label}", style)
     if invalid := sum(attempt.invalid for attempt in by_stage.get("extract", [])):
-        say(out, f"{'extract':<9} {invalid:>7,} records broke the field rules", "yellow")
+        say(out, f"{'extract':<9} {invalid:>7,} invalid: a record that breaks the field rules", "yellow")
         faults: Counter[str] = sum((Counter(attempt.faults) for attempt in by_stage["extract"]), Counter())
         for fault, count in faults.most_common(10):
             say(out, f"{'':<9} {count:>7,} {fault}", "dim")

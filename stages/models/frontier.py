@@ -91,8 +91,7 @@ class Fate(models.Model):
         indexes = [models.Index(fields=["run", "stage", "reason", "id"], name="fates_by_reason")]
 
     def __str__(self) -> str:
-        label = Reason(self.reason).label
-        return f"{label}: {self.detail}" if self.detail else label
+        return Reason(self.reason).told(self.detail)
 
 
 class Checkpoint(models.Model):

@@ -65,7 +65,7 @@ class Run(models.Model):
 
     @property
     def cause(self) -> str:
-        return ": ".join(filter(None, [self.reason and Reason(self.reason).label, self.detail]))
+        return Reason(self.reason).told(self.detail) if self.reason else self.detail
 
     def current_stage_runs(self) -> dict[str, "StageRun"]:
         """The latest attempt at each stage, in the order of the stages. Prefetch `stage_runs__tallies` for counts."""

@@ -93,6 +93,7 @@ def test_items_are_records_and_invalid_ones_are_counted_with_the_reason(shop, ap
         assert (stage["produced"], stage["invalid"], stage["faults"]) == (4, 3, faults)
     (row,) = api.all(f"runs/{run.pk}/urls/?stage=extract&reason=invalid_record")
     assert (row["url"], row["detail"]) == (f"{shop.url}3", "price is not a number")
+    assert len(api.all(f"runs/{crawled.run.pk}/urls/?stage=extract&outcome=records")) == 2
     shown = admin.get(f"/admin/runs/{run.pk}/").text
     assert "<b>3</b> invalid records" in shown and "price is not a number <b>2</b>" in shown
 

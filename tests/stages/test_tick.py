@@ -29,6 +29,7 @@ def test_a_site_that_missed_six_slots_runs_once(db):
 def test_a_site_never_overlaps_itself(db):
     site = due("a")
     (manual,) = operations.run_now([site], "test")
+    Site.objects.update(next_run_at=timezone.now())
     assert tick() == [manual]
     operations.cancel(manual)
     assert [run.slot is not None for run in tick()] == [True]
@@ -79,3 +80,12 @@ def test_a_stalled_run_is_sent_again_ever_less_often_on_a_new_chain(db):
         Run.objects.update(wake_at=timezone.now())
     assert waits == sorted(waits) and waits[2] > 3 * waits[0]
     assert len(chains) == 3
+
+
+def test_a_first_run_by_hand_takes_the_place_of_the_first_by_schedule(db):
+    site = Site.objects.create(start_urls=["http://a.example/"], frequency="weekly")
+    operations.cancel(*operations.run_now([site], "test"))
+    assert Site.objects.get().next_run_at > timezone.now() + timedelta(days=3)
+    Site.objects.update(next_run_at=(soon := timezone.now() + timedelta(hours=1)))
+    operations.run_now([site], "test")
+    assert Site.objects.get().next_run_at == soon

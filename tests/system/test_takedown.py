@@ -9,7 +9,7 @@ from crawlmgr.errors import Refused
 from crawlmgr.system.takedown import operations
 from crawlmgr.system.takedown.purge import Purge
 from sites.models import Site
-from stages import chores, export_jobs, exports, files, snapshots
+from stages import chores, explain, export_jobs, exports, files, snapshots
 from stages.leases import Stopped
 from stages.models import ChoreState, Snapshot, Tombstone
 from tests.support.crawling import crawl, rerun
@@ -48,6 +48,7 @@ def test_a_page_goes_from_readers_at_once_and_then_from_every_file(state, serve,
 
     operations.take_down(f"{web.url}p2?utm_source=complaint", "test")
     assert "/p2" not in crawled.paths
+    assert [story.note for story in explain.why(f"{web.url}p2")] == [explain.TAKEN_DOWN]
     purge()
     assert [files_holding(WORDS, folder) for folder in folders] == [[], []]
     assert not (settings.HOME / "files" / download.name).exists()

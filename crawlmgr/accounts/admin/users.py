@@ -10,6 +10,7 @@ from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationFo
 
 from crawlmgr.accounts import audit, users
 from crawlmgr.accounts.models import User
+from crawlmgr.web.formatting import moment
 from crawlmgr.web.model_admin import RoleAdmin
 from crawlmgr.web.pages import user_of
 
@@ -19,7 +20,7 @@ class UserAdmin(DjangoUserAdmin[Any], RoleAdmin):
     """The audit log names users, so one is made inactive and never deleted."""
 
     form, add_form, change_password_form = UserChangeForm, UserCreationForm, AdminPasswordChangeForm
-    list_display = ["username", "role", "is_active", "last_login"]
+    list_display = ["username", "role", "is_active", "logged_in"]
     list_filter = ["role", "is_active"]
     search_fields = ["username", "email"]
     filter_horizontal = []
@@ -37,6 +38,10 @@ class UserAdmin(DjangoUserAdmin[Any], RoleAdmin):
     def log_change(self, request: HttpRequest, obj: User, message: Any) -> Any:
         action = "set a password" if "password1" in request.POST else "changed a user"
         audit.log(user_of(request), action, users.describe(obj))
+
+    @admin.display(description="Last login", ordering="last_login")
+    def logged_in(self, user: User) -> str:
+        return moment(user.last_login)
 
     @admin.action(description="Lift the login lock-out", permissions=["change"])
     def unlock(self, request: HttpRequest, queryset: QuerySet[User]) -> None:

@@ -36,7 +36,7 @@ class Reading:
     @property
     def error(self) -> str:
         """Empty if there are records."""
-        return "" if self.records else str(PageError(self.reason, self.detail))
+        return "" if self.records else self.reason.told(self.detail)
 
 
 @dataclass

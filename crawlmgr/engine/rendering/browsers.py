@@ -56,7 +56,7 @@ class Browser:
         named = os.environ.get("CRAWLMGR_CHROMIUM", "").strip()
         program = next(filter(None, map(shutil.which, [named] if named else PROGRAMS)), None)
         if not (find_spec("playwright") and find_spec("psutil")):
-            raise PageError(Reason.NO_BROWSER, "the extra crawlmgr[render] is not installed")
+            raise PageError(Reason.NO_BROWSER, f"install playwright and psutil for {sys.executable}")
         if program is None:
             raise PageError(Reason.NO_BROWSER, f"{named or 'chromium'} is not on PATH; CRAWLMGR_CHROMIUM can name it")
         self.pages, self.idle_since = 0, time.monotonic()
