@@ -1,4 +1,4 @@
-"""The records from which a snapshot is made, a small row for each, in the order of their claim to survive."""
+"""The records from which a snapshot is made, a small row for each, and the order of their claim to survive."""
 
 import json
 from collections import Counter
@@ -22,9 +22,11 @@ EXAMPLES = 5
 _READ = [reason for reason in Reason if reason.outcome in (Outcome.DONE, Outcome.UNCHANGED)]
 _STORED = ["id", "url", "title", "language", "content_hash", "signature", "characters", "fields", "metadata"]
 _PLACES = ["records_row", "links_file", "links_row", "body_file", "body_offset", "body_length"]
+_FILES = ("records_file", "links_file", "body_file")
 _SCHEMA = pa.schema(
     [
-        *(field for field in snapshots.MANIFEST if field.name not in ("duplicate_of", "similarity")),
+        *(field for field in snapshots.MANIFEST if field.name not in ("duplicate_of", "similarity", *_FILES)),
+        *((name, pa.dictionary(pa.int32(), pa.string())) for name in _FILES),  # a name is longer than all the rest
         ("signature", pa.binary()),
         ("characters", pa.int32()),
         ("filled", pa.list_(pa.string())),  # the names of the fields that have a value
@@ -36,17 +38,17 @@ _SCHEMA = pa.schema(
 )
 
 
-class _Values(Sequence[bytes]):
-    """A column that is read where it lies."""
+class _InOrder(Sequence[Any]):
+    """A column that is read where it lies, since a sorted copy would double its memory."""
 
-    def __init__(self, column: Any) -> None:
-        self._column = column
+    def __init__(self, column: Any, order: Any) -> None:
+        self._column, self._order = column, order
 
     def __len__(self) -> int:
         return len(self._column)
 
     def __getitem__(self, index: Any) -> Any:
-        return self._column[index].as_py()
+        return self._column[self._order[index]].as_py()
 
 
 class Candidates:
@@ -65,10 +67,9 @@ class Candidates:
         parts = (pa.Table.from_pylist(list(self._rows(pk)), _SCHEMA) for pk in slice.checking(sorted(file_ids)))
         table = pa.concat_tables([_SCHEMA.empty_table(), *parts])
         # The order decides who survives, and owes nothing to the order of fetching.
-        order = pc.sort_indices(table, [("rank", "ascending"), ("url", "ascending"), ("id", "ascending")])
-        for place, field in enumerate(_SCHEMA):  # one column at a time, so that the table is never held twice
-            table = table.set_column(place, field, table[place].take(order))
-        self.signatures = _Values(table["signature"])
+        by_claim = [("rank", "ascending"), ("url", "ascending"), ("id", "ascending")]
+        self.order = pc.sort_indices(table, by_claim).to_numpy()
+        self.hashes, self.signatures = (_InOrder(table[name], self.order) for name in ("content_hash", "signature"))
         self.table = table.drop_columns("signature")
 
     def measure(self, survives: Any) -> tuple[snapshots.Figures, dict[str, list[str]]]:

@@ -1,7 +1,7 @@
 """The work of `dedupe`. Its inputs are all the records that the site's pages have, from this run or an earlier one."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -31,14 +31,7 @@ class Deduplication:
         self.table = self.candidates.table
 
     def run(self) -> None:
-        duplicates = find_duplicates(
-            self.table["content_hash"].to_pylist(),
-            self.candidates.signatures,
-            self._texts,
-            self.site.similarity,
-            self.slice.check,
-        )
-        del self.candidates.signatures
+        duplicates = self._duplicates()
         manifest = self._manifest(duplicates)
         own_files = [self._save(manifest), *self.other_files]
         self._record_fates({duplicate.index: duplicate for duplicate in duplicates})
@@ -67,12 +60,20 @@ class Deduplication:
                 publishing.publish(snapshot)
             self.slice.finish_stage()
 
+    def _duplicates(self) -> list[Duplicate]:
+        """By their rows in the table, where the finder counts in the order of claims."""
+        candidates, row_of = self.candidates, self.candidates.order.item
+        found = find_duplicates(
+            candidates.hashes, candidates.signatures, self._texts, self.site.similarity, self.slice.check
+        )
+        del candidates.signatures
+        return [replace(one, index=row_of(one.index), survivor=row_of(one.survivor)) for one in found]
+
     def _texts(self, indexes: set[int]) -> Iterator[tuple[int, str]]:
-        wanted = pa.array(sorted(indexes), pa.int64())
-        rows = self.table.select(["records_file", "records_row"]).take(wanted).append_column("index", wanted)
-        rows = rows.sort_by("records_file")
+        wanted = sorted(indexes, key=self.candidates.order.item)  # the table is in the order of the files
+        rows = self.table.select(["records_file", "records_row"]).take(self.candidates.order[wanted])
         texts = (row["text"] for row in snapshots.stored_rows(rows, ["text"]))
-        return self.slice.checking(zip(rows["index"].to_pylist(), texts, strict=True))
+        return self.slice.checking(zip(wanted, texts, strict=True))
 
     def _manifest(self, duplicates: list[Duplicate]) -> tables.Table:
         survivor_of: list[int | None] = [None] * len(self.table)
@@ -86,7 +87,7 @@ class Deduplication:
     def _save(self, manifest: tables.Table) -> File:
         order = pc.sort_indices(manifest, [("file_order", "ascending"), ("records_row", "ascending")])
         stored = manifest.select(snapshots.MANIFEST.names)
-        pieces = (stored.take(order[at : at + PIECE]) for at in range(0, len(order), PIECE))
+        pieces = (stored.take(order[at : at + PIECE]).cast(snapshots.MANIFEST) for at in range(0, len(order), PIECE))
         return tables.save(self.slice.run, self.slice.stage_run, File.Kind.MANIFEST, pieces, snapshots.MANIFEST)
 
     def _record_fates(self, duplicates: dict[int, Duplicate]) -> None:

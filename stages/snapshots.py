@@ -69,6 +69,7 @@ def records_at(rows: tables.Table) -> Iterator[Record]:
 
 
 def stored_rows(rows: tables.Table, columns: list[str]) -> Iterator[dict[str, Any]]:
-    places = zip(rows["records_file"].to_pylist(), rows["records_row"].to_pylist(), strict=True)
+    batches = rows.select(["records_file", "records_row"]).to_batches(5000)
+    places = (place for batch in batches for place in zip(*batch.to_pydict().values(), strict=True))
     for name, in_file in groupby(places, key=lambda place: place[0]):
         yield from tables.read(name, columns).take([row for _, row in in_file]).to_pylist()

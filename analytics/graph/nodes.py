@@ -57,8 +57,11 @@ def encode(nodes: list[Node]) -> io.BytesIO:
 
     in_order = sorted(nodes, key=lambda node: (node.links_file, node.url))  # which compresses best
     schema = pa.schema([(field.name, pa.string()) for field in fields(Node)])
-    table = pa.table([[getattr(node, name) for node in in_order] for name in schema.names], schema=schema)
-    tables.write([table], schema, content := io.BytesIO())
+    pieces = (
+        pa.table([[getattr(node, name) for node in chunk] for name in schema.names], schema=schema)
+        for chunk in database.chunks(in_order, 5000)
+    )
+    tables.write(pieces, schema, content := io.BytesIO())
     return content
 
 

@@ -28,13 +28,14 @@ _FILLER = """about after all also and any are been but can could for from had ha
 not one only other our out she should some such than that the their them then there these they this those was were what
 when where which while who will with would you your"""
 
+# A count in the pattern would make RE2 several times slower.
 _WORDS = rf"""SELECT word, count(*) AS times, count(DISTINCT id) AS records
 FROM (
-  SELECT hash(id) AS id, unnest(regexp_extract_all(lower(text), '\p{{L}}{{3,30}}')) AS word
+  SELECT id, unnest(regexp_extract_all(lower(text), '\p{{L}}+')) AS word
   FROM records
   WHERE id IN (SELECT id FROM records ORDER BY id LIMIT {WORD_SAMPLE})
 )
-WHERE word NOT IN (SELECT unnest(string_split('{" ".join(_FILLER.split())}', ' ')))
+WHERE length(word) BETWEEN 3 AND 30 AND word NOT IN (SELECT unnest(string_split('{" ".join(_FILLER.split())}', ' ')))
 GROUP BY word
 ORDER BY times DESC, word"""
 _LENGTHS = """SELECT format('{:,} to {:,}', shortest, greatest(2 * shortest, 50) - 1) AS words, count(*) AS records
