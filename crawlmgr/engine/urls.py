@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -24,6 +25,10 @@ _PATH_SESSION = re.compile(r";(jsessionid|phpsessid|sessionid|sid)=[^/;]*|/\(S\(
 _ESCAPE = re.compile(r"%([0-9a-fA-F]{2})")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 _HAS_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(/|$))", re.IGNORECASE)
+# Such a reference leads to the same URL from every page of a folder.
+_NAMES_A_PATH = re.compile(r"https?://|[\w./][^:]*\Z")
+_FOLDER = re.compile(r"https?://[^/\\?#\s]+/(?:[^?#]*/)?(?=(?:\w[^/\\?#]*)?(?:[?#]|\Z))")
+_LONGEST_REMEMBERED = 200
 
 
 class Parts(NamedTuple):
@@ -42,6 +47,12 @@ def resolve(reference: str, base: str, encoding: str = "utf-8") -> str | None:
     """
     if encoding != "utf-8" and not reference.isascii():
         reference = _encode_query(reference, encoding)
+    if len(reference) <= _LONGEST_REMEMBERED and _NAMES_A_PATH.match(reference) and (folder := _FOLDER.match(base)):
+        return _remembered(reference, folder[0])
+    return _resolve(reference, base)
+
+
+def _resolve(reference: str, base: str) -> str | None:
     try:
         url = ada_url.join_url(base, reference).partition("#")[0]
     except ValueError:
@@ -51,6 +62,10 @@ def resolve(reference: str, base: str, encoding: str = "utf-8") -> str | None:
     if "@" in url and "@" in (authority := split(url).authority):
         return url.replace(authority, authority.rpartition("@")[2], 1)
     return url
+
+
+# The pages of a folder share most of their links, and each call into ada hands the interpreter to another thread.
+_remembered = lru_cache(maxsize=8192)(_resolve)
 
 
 def typed_url(text: str) -> str:

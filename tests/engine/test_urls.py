@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from crawlmgr.engine import urls
@@ -53,6 +53,17 @@ def test_which_urls_are_one_page(one, other, same):
 @given(any_url())
 def test_resolving_again_changes_nothing(url):
     assert urls.resolve(url, "https://other.example/") == url
+
+
+pieces = st.lists(st.sampled_from([*"a./\\?#: \té@", "..", "//", "%2e", "http:", "https://"]), max_size=6).map("".join)
+
+
+@settings(max_examples=1000)
+@given(pieces, pieces)
+@example("a", "b/%2e.")
+def test_a_remembered_link_leads_where_a_new_one_does(reference, path):
+    base = f"http://site.example/{path}"
+    assert urls.resolve(reference, base) == urls._resolve(reference, base)
 
 
 @given(any_url(), st.randoms())
