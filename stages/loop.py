@@ -13,6 +13,7 @@ from django.db import connection
 from django.db.models import Min
 
 from crawlmgr import database
+from crawlmgr.engine import cores
 from stages import chores, leases, workers
 from stages.contract import Queue, all_stages
 from stages.leases import Holder
@@ -43,6 +44,8 @@ class Loop:
         self._changed = threading.Event()
         self._rests: dict[tuple[int | None, str], float] = {}  # until when a stage that had nothing to do is left alone
         self._served: dict[int, float] = {}
+        self._core: int | None = None  # of the slices' threads
+        self._core_until = 0.0
 
     def run(self, on_round: Callable[[], None] = lambda: None) -> None:
         """Until the given runs have ended or are paused; with none given, until the process is shut down."""
@@ -59,6 +62,8 @@ class Loop:
         self._changed.clear()
         started, pause = time.monotonic(), min(settings.TICK_SECONDS, LOOK_SECONDS)
         self._jobs = [job for job in self._jobs if not job.done.is_set() and not job.holder.is_hung]
+        if started > self._core_until:  # so that two loops on a machine do not stay on the same one
+            self._core, self._core_until = cores.choose(), started + settings.SLICE_SECONDS
         try:
             for run in tick(self.only):
                 self._rests.pop((run.pk, run.stage), None)
@@ -107,6 +112,7 @@ class Loop:
 
     def _work(self, job: _Job) -> None:
         result, started = Result.NOTHING, time.monotonic()
+        cores.stay_on(self._core)
         try:
             result = run_slice(job.holder, job.stage, early=True)
             # A small site's slices are shorter than the wait for the next round.

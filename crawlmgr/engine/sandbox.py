@@ -19,6 +19,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, TypeVar
 
+from crawlmgr.engine import cores
 from crawlmgr.engine.limits import MEBIBYTE, Limits
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.tuning import tune
@@ -84,6 +85,7 @@ class _Child:
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, [*sys.path, _ROOT]))},
                 process_group=0,  # Ctrl-C is for the parent, which knows how to stop cleanly
             )
+        cores.set_free(self.process.pid)
         self.connection = Connection(ours.detach())
         self._poll = select.poll()
         self._poll.register(self.connection, select.POLLIN)

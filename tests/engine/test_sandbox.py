@@ -1,6 +1,9 @@
+import os
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
-from crawlmgr.engine import sandbox
+from crawlmgr.engine import cores, sandbox
 from crawlmgr.engine.limits import MEBIBYTE, Limits
 from crawlmgr.engine.outcomes import Reason
 
@@ -25,3 +28,16 @@ def test_an_item_is_not_blamed_for_a_death_that_does_not_repeat(tmp_path):
     mark = repr(f"{tmp_path}/died")
     once = f"2 if __import__('os').path.exists({mark}) else open({mark}, 'w') and __import__('os')._exit(9)"
     assert list(sandbox.each(eval, ["1", once, "3"], LIMITS)) == [1, 2, 3]
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="only Linux lets a thread choose its core")
+def test_a_parser_has_every_core_though_a_thread_that_stays_on_one_started_it():
+    def start():
+        cores.stay_on(min(every))
+        sandbox.close_idle()
+        return os.sched_getaffinity(0), *sandbox.each(os.sched_getaffinity, [0], LIMITS)
+
+    every = os.sched_getaffinity(0)
+    with ThreadPoolExecutor(1) as thread:
+        assert thread.submit(start).result() == ({min(every)}, every)
+    assert os.sched_getaffinity(0) == every

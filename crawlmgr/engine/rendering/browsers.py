@@ -16,6 +16,7 @@ from importlib.util import find_spec
 from multiprocessing.connection import Connection
 from typing import Any
 
+from crawlmgr.engine import cores
 from crawlmgr.engine.limits import MEBIBYTE, Limits
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.politeness import Busy
@@ -74,6 +75,7 @@ class Browser:
                 env=environment | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "TMPDIR": self.folder},
                 process_group=0,
             )
+        cores.set_free(self.process.pid)
         self.connection = Connection(ours.detach())
 
     def show(
