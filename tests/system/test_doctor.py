@@ -67,6 +67,15 @@ def test_a_failing_chore_is_shown_but_is_not_down(state, monkeypatch, capsys):
     assert "failing failed: OSError: cannot reach s3://key:***@bucket" in capsys.readouterr().out
 
 
+def test_secrets_under_another_key_are_reported(state, settings):
+    add_site("http://open.example/", slug="open")
+    add_site("http://closed.example/", slug="closed", bearer_token="hunter2")
+    assert [finding.state for finding in found("secrets")] == ["ok"]
+    settings.SECRET_KEY = "another" * 8
+    (finding,) = found("secrets")
+    assert finding.state == "warning" and finding.detail.endswith("1 site: closed")
+
+
 def test_a_fleet_is_warned_of_settings_that_suit_one_machine(state, settings, capsys):
     settings.CELERY_BROKER_URL = f"amqp://127.0.0.1:{free_port()}//"
     settings.DEBUG = True

@@ -4,6 +4,7 @@ from django.core.management.base import CommandParser
 
 from crawlmgr import commands
 from crawlmgr.system.backups import listing, manifests, restoring
+from crawlmgr.system.checks import secrets
 from crawlmgr.system.takedown.operations import PURGE
 from stages import chores
 from stages.models import Tombstone
@@ -34,3 +35,5 @@ class Command(commands.Command):
             if Tombstone.objects.filter(purged_at=None).exists():
                 chores.do(PURGE)
             self.stdout.write(f"Restored {manifest.name}: {listing.describe(manifest)}")
+            if found := secrets.unreadable():
+                self.stderr.write(f"Secrets: {found.detail}. {found.advice}", style_func=self.style.WARNING)
