@@ -17,4 +17,4 @@ ENV PATH=/opt/crawlmgr/bin:$PATH CRAWLMGR_HOME=/var/lib/crawlmgr PYTHONUNBUFFERE
 USER 10001:10001
 WORKDIR /home/crawlmgr
 EXPOSE 8000
-CMD ["gunicorn", "crawlmgr.wsgi", "--bind", "0.0.0.0:8000", "--workers", "2", "--threads", "8"]
+CMD ["gunicorn", "crawlmgr.wsgi", "--bind", "0.0.0.0:8000", "--workers", "2", "--threads", "8", "--no-control-socket"]
