@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,22 +21,34 @@ _BATCH = 16_384
 _RECALL_AT_THRESHOLD = 0.99
 
 Indexes = NDArray[np.intp]
+Keys = NDArray[np.uint64]
 
 
 def find_candidates(signatures: NDArray[np.void], threshold: float, progress: Callable[[], None]) -> NDArray[np.int32]:
     """A row for each signature, with the positions of its likeliest earlier matches, filled up with NOBODY."""
     shortlists = _Shortlists(signatures, threshold)
     everyone = np.arange(len(signatures))
-    rows = rows_per_band(threshold)
-    for start in range(0, SLOTS - rows + 1, rows):
-        keys = signatures["hard"]
-        for slot in range(start, start + rows):
-            keys = mixed(keys, signatures["minhash"][:, slot])
+    for keys in _band_keys(signatures, threshold, signatures["hard"]):
         crowded = shortlists.meet(everyone, keys)
         # In a crowd, the records with the same soft data get a bucket of their own, so that they still meet.
         shortlists.meet(crowded, mixed(keys[crowded], signatures["soft"][crowded]))
         progress()
     return shortlists.candidates
+
+
+def have_company(signatures: NDArray[np.void], threshold: float) -> NDArray[np.bool_]:
+    """Which signatures share a band with another. The rest are nobody's candidates, whatever their data."""
+    found = np.zeros(len(signatures), bool)
+    for keys in _band_keys(signatures, threshold, np.zeros(len(signatures), np.uint64)):
+        _, buckets, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+        found |= sizes[buckets] > 1
+    return found
+
+
+def _band_keys(signatures: NDArray[np.void], threshold: float, seeds: Keys) -> Iterator[Keys]:
+    rows = rows_per_band(threshold)
+    for start in range(0, SLOTS - rows + 1, rows):
+        yield reduce(mixed, signatures["minhash"][:, start : start + rows].T, seeds)
 
 
 def rows_per_band(threshold: float) -> int:
@@ -52,7 +65,7 @@ class _Shortlists:
         # Three standard deviations below what a pair at the threshold is expected to score.
         self._least_score = SLOTS * threshold - 3 * math.sqrt(SLOTS * threshold * (1 - threshold)) - 1
 
-    def meet(self, records: Indexes, keys: NDArray[np.uint64]) -> Indexes:
+    def meet(self, records: Indexes, keys: Keys) -> Indexes:
         """Compares the records that share a key, and returns those in buckets too large to compare in full."""
         if not len(records):
             return records

@@ -10,10 +10,10 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from crawlmgr.engine.dedupe.candidates import NOBODY, find_candidates
+from crawlmgr.engine.dedupe.candidates import NOBODY, find_candidates, have_company
 from crawlmgr.engine.dedupe.data import Datum, data_in, soft_data_differ
 from crawlmgr.engine.dedupe.shingles import Shingles, jaccard, shingles
-from crawlmgr.engine.dedupe.signatures import LAYOUT, VERSION
+from crawlmgr.engine.dedupe.signatures import LAYOUT, MINHASH_BYTES, VERSION, data_part
 
 ReadTexts = Callable[[set[int]], Iterable[tuple[int, str]]]
 
@@ -38,8 +38,8 @@ def find_duplicates(
 ) -> list[Duplicate]:
     """The duplicates in order. Each names an earlier record that survives, and its similarity to that very record.
 
-    `read_texts` is called at most once, and may yield the texts that it is asked for in any order. At a threshold of 1,
-    only equal hashes count.
+    `read_texts` is called at most twice, and may yield the texts that it is asked for in any order. At a threshold of
+    1, only equal hashes count.
     """
     originals = _first_with_same_hash(hashes)
     near: dict[int, Duplicate] = {}
@@ -67,7 +67,7 @@ def _near_duplicates(
     threshold: float,
     progress: Callable[[], None],
 ) -> dict[int, Duplicate]:
-    shortlists = find_candidates(_packed(signatures, indexes), threshold, progress)
+    shortlists = find_candidates(_packed(signatures, indexes, read_texts, threshold, progress), threshold, progress)
     suspects = np.flatnonzero((shortlists != NOBODY).any(axis=1))
     if not len(suspects):
         return {}
@@ -85,13 +85,27 @@ def _near_duplicates(
     return judge.verdicts
 
 
-def _packed(signatures: Sequence[bytes], indexes: NDArray[np.intp]) -> NDArray[np.void]:
-    packed = bytearray()
-    for index in map(int, indexes):
-        if len(signature := signatures[index]) != _SIGNATURE.itemsize:
+def _packed(
+    signatures: Sequence[bytes],
+    indexes: NDArray[np.intp],
+    read_texts: ReadTexts,
+    threshold: float,
+    progress: Callable[[], None],
+) -> NDArray[np.void]:
+    """Those that are a MinHash alone get their data part here, where it can matter."""
+    packed, size, is_short = bytearray(), _SIGNATURE.itemsize, np.zeros(len(indexes), bool)
+    for place, index in enumerate(map(int, indexes)):
+        if len(signature := signatures[index]) not in (size, MINHASH_BYTES):
             raise ValueError(f"record {index} has no signature of version {VERSION}")
-        packed += signature
-    return np.frombuffer(packed, dtype=_SIGNATURE)
+        packed += signature.ljust(size, b"\0")
+        is_short[place] = len(signature) < size
+    array = np.frombuffer(packed, dtype=_SIGNATURE)
+    if is_short.any() and (wanted := set(indexes[is_short & have_company(array, threshold)].tolist())):
+        for index, text in read_texts(wanted):
+            start = int(indexes.searchsorted(index)) * size
+            packed[start + MINHASH_BYTES : start + size] = data_part(text, {})
+            progress()
+    return array
 
 
 class _Spool:

@@ -10,7 +10,9 @@ from typing import Any
 # Change it with anything that changes a signature: those of different versions cannot be compared.
 VERSION = "1"
 
+LONG_TEXT = 4000  # characters
 SLOTS = 128
+MINHASH_BYTES = 2 * SLOTS
 TALLIES = 16
 FULL_TALLY = 255
 # The fields of a signature, as a numpy record.
@@ -29,14 +31,21 @@ def content_hash(text: str, fields: Mapping[str, Any]) -> str:
 
 
 def signature(text: str, fields: Mapping[str, Any]) -> bytes:
+    """That of a long text is its MinHash alone. Its data cost the most to read, and few long texts resemble another."""
     # Imported here so that a process that only hashes does not load numpy.
-    from crawlmgr.engine.dedupe.data import data_in
     from crawlmgr.engine.dedupe.shingles import minhash, shingles
+
+    likeness = minhash(shingles(text), SLOTS)
+    return likeness if len(text) > LONG_TEXT and not fields else likeness + data_part(text, fields)
+
+
+def data_part(text: str, fields: Mapping[str, Any]) -> bytes:
+    """What follows the MinHash."""
+    from crawlmgr.engine.dedupe.data import data_in
 
     data = data_in(text)
     values = sorted([value for _, value in data.soft])
-    hard, soft = _digest([_canonical(fields), *data.hard], 8), _digest(values, 4)
-    return minhash(shingles(text), SLOTS) + hard + soft + _tallies(values)
+    return _digest([_canonical(fields), *data.hard], 8) + _digest(values, 4) + _tallies(values)
 
 
 def _tallies(values: Iterable[str]) -> bytes:

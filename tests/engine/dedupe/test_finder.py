@@ -4,7 +4,7 @@ import string
 import pytest
 
 from crawlmgr.engine.dedupe.finder import Duplicate, find_duplicates
-from crawlmgr.engine.dedupe.signatures import content_hash, signature
+from crawlmgr.engine.dedupe.signatures import content_hash, data_part, signature
 
 
 def words(seed, count):
@@ -150,6 +150,21 @@ def test_copies_are_found_in_a_crowd_that_shares_a_frame():
     copies = [f"Printed. {page}" for page in pages[::100]]
     assert pairs(find([*pages, *copies], asked=asked)) == [(1500 + at, at * 100) for at in range(15)]
     assert len(asked[0]) < 500
+
+
+def test_long_texts_are_read_only_if_they_resemble_another():
+    asked = []
+    assert pairs(find([prose(1, 900), prose(2, 900), prose(1, 880)], asked=asked)) == [(2, 0)]
+    assert set().union(*asked) == {0, 2}
+
+
+@pytest.mark.parametrize("stored_whole", [(), (0, 3), range(6)])
+def test_long_texts_compare_the_same_whether_or_not_their_data_were_signed(stored_whole):
+    texts = [framed(middle) for middle in ("`a`", "`b`", "```\nb\n```", "Printed. `a`", "Printed.\n```\nb\n```")]
+    texts.append(texts[1].replace(prose("below"), prose("below", 390)))
+    signatures = [signature(text, {}) + data_part(text, {}) * (at in stored_whole) for at, text in enumerate(texts)]
+    found = find_duplicates(texts, signatures, lambda wanted: [(at, texts[at]) for at in wanted])
+    assert pairs(found) == [(3, 0), (4, 2), (5, 1)]
 
 
 def test_progress_is_reported():

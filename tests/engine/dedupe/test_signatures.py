@@ -12,8 +12,9 @@ def test_the_hash_covers_text_and_fields_in_any_order():
     assert content_hash("text", {"a": 1}) != content_hash("text", {"a": 2})
 
 
-def test_every_signature_has_the_same_small_size():
-    assert {len(signature(text, {})) for text in ("", "?", "one", "half \ud800 a pair", "1 2 3 " * 5000)} == {300}
+def test_a_signature_is_small_and_that_of_a_long_text_without_fields_is_its_minhash():
+    assert {len(signature(text, {})) for text in ("", "?", "one", "half \ud800 a pair")} == {300}
+    assert [len(signature("1 2 3 " * 5000, fields)) for fields in ({}, {"size": 3})] == [256, 300]
 
 
 def test_another_process_makes_the_same_signature():
