@@ -44,6 +44,9 @@ class Stage(ABC):
         """
         return []
 
+    def prepare(self, runs: QuerySet[Run]) -> None:  # noqa: B027
+        """A command is about to do these runs itself. What the stage starts now costs it no wait later."""
+
     @abstractmethod
     def work(self, slice: "Slice") -> None:
         """Do up to about 30 s of work, and write only inside `slice.transaction()`.

@@ -12,7 +12,7 @@ from django.db.models import Exists, F, OuterRef, QuerySet, Sum
 
 from crawlmgr import database
 from crawlmgr.engine import sandbox, warc
-from crawlmgr.engine.extraction import Extracted, Signed, extract_stored, settings_hash
+from crawlmgr.engine.extraction import Extracted, Signed, extract_stored, rehearse, settings_hash
 from crawlmgr.engine.outcomes import Outcome, PageError, Reason
 from crawlmgr.engine.records import Record
 from stages import bodies, fates, files, tables
@@ -55,6 +55,10 @@ class Extract(Stage):
         waiting = Batch.objects.filter(run=OuterRef("pk"), extracted=False)
         quick = runs.filter(Exists(waiting), stage="fetch", site__delay__lt=QUICK_DELAY)
         return list(quick.values_list("id", flat=True))
+
+    def prepare(self, runs: QuerySet[Run]) -> None:
+        if runs.filter(site__state__published=None).exists():  # a later run may find nothing to extract
+            sandbox.prepare(rehearse, settings.LIMITS)
 
     def work(self, slice: Slice) -> None:
         job = _Job(slice)

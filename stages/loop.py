@@ -51,6 +51,9 @@ class Loop:
         """Until the given runs have ended or are paused; with none given, until the process is shut down."""
         if connection.vendor == "sqlite":
             leases.expire_those_of_dead_processes()
+        if self.only:
+            for stage in all_stages().values():
+                stage.prepare(Run.objects.filter(id__in=self.only))
         try:
             with workers.presence(list(Queue)):
                 while not leases.shutdown and self._round():
@@ -94,19 +97,21 @@ class Loop:
     def _start(self, active: list[tuple[int, str]]) -> None:
         capacity = {Queue.FETCH: settings.FETCH_THREADS, Queue.PROCESS: settings.PROCESSES}
         now, stages = time.monotonic(), all_stages()
-        busy = Counter(stages[job.stage].queue for job in self._jobs)
+        # A shared stage has places of its own: its work is in other processes, which must not idle during a `dedupe`.
+        busy = Counter((stages[job.stage].queue, stages[job.stage].shared) for job in self._jobs)
         working = Counter((job.holder.run_id, job.stage) for job in self._jobs)
         # Each run gets one slice, and only then may a shared stage take the cores that are left.
         for share in range(1, settings.PROCESSES + 1):
             for run_id, name in active:
                 stage = stages[name]
+                pool = stage.queue, stage.shared
                 wanted = working[run_id, name] < (share if stage.shared else 1)
-                if wanted and busy[stage.queue] < capacity[stage.queue] and self._rests.get((run_id, name), 0) < now:
+                if wanted and busy[pool] < capacity[stage.queue] and self._rests.get((run_id, name), 0) < now:
                     job = _Job(Holder(run_id), name)
                     self._jobs.append(job)
                     self._rests.pop((run_id, name), None)
                     self._served[run_id] = now
-                    busy[stage.queue] += 1
+                    busy[pool] += 1
                     working[run_id, name] += 1
                     threading.Thread(target=self._work, args=[job], daemon=True).start()
 
@@ -117,7 +122,10 @@ class Loop:
             result = run_slice(job.holder, job.stage, early=True)
             # A small site's slices are shorter than the wait for the next round.
             while following := _following(job, result, time.monotonic() - started):
+                frees_a_place = following != job.stage and all_stages()[job.stage].shared
                 job.holder, job.stage = Holder(job.holder.run_id), following
+                if frees_a_place:
+                    self._changed.set()
                 result = run_slice(job.holder, job.stage, early=True)
         finally:
             connection.close()

@@ -97,6 +97,12 @@ def extract_stored(warc_record: bytes, source: str, settings: ExtractionSettings
     return Extracted([Signed(one, signatures.signature(one.text, one.fields)) for one in found.records], found.faults)
 
 
+def rehearse() -> None:
+    """Loads the modules and the model that an HTML page needs."""
+    reply = Reply("http://example.com/", 200, [("Content-Type", "text/html")], b"<p>Rehearsal</p>")
+    extract_stored(warc.response_record(reply), "", ExtractionSettings())
+
+
 def empty_record(reply: Reply, source: str, error: PageError) -> Record:
     """Stands for a page that yielded nothing, where every page must be accounted for in the output."""
     return _record(Document(text=""), reply, source, content.declared_type(reply.content_type), str(error))

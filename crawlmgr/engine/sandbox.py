@@ -17,6 +17,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 from crawlmgr.engine import cores
@@ -57,6 +58,12 @@ def each(
             yield result
 
 
+def prepare(rehearse: Callable[[], object], limits: Limits) -> None:
+    """Start a child for the functions of this one's module, without waiting while it loads what they will need."""
+    if not (idle := _idle[_module_of(rehearse)]):
+        idle.append(_Child(limits, f"{rehearse.__module__}:{rehearse.__name__}"))
+
+
 def attempt(function: Callable[[Item], Result], item: Item) -> Result | PageError:
     """In this process: any exception becomes the page's own failure."""
     try:
@@ -74,12 +81,13 @@ def attempt(function: Callable[[Item], Result], item: Item) -> Result | PageErro
 class _Child:
     """Started with `subprocess`, because `multiprocessing` cannot be used inside a Celery prefork worker."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, rehearsal: str = "") -> None:
         self.limits = limits
+        code = f"from {__name__} import serve; serve({limits.parse_bytes}, {rehearsal!r})"
         ours, theirs = socket.socketpair()
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-Wignore", "-c", f"from {__name__} import serve; serve({limits.parse_bytes})"],
+                [sys.executable, "-P", "-Wignore", "-c", code],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, [*sys.path, _ROOT]))},
@@ -118,7 +126,7 @@ class _Child:
         raise PageError(Reason.HUNG, f"no result in {seconds:g} s")
 
 
-def _module_of(function: Callable[[Any], Any]) -> str:
+def _module_of(function: Callable[..., Any]) -> str:
     return (function.func if isinstance(function, partial) else function).__module__
 
 
@@ -142,13 +150,16 @@ def close_idle() -> None:
 os.register_at_fork(after_in_child=_idle.clear)
 
 
-def serve(memory_bytes: int) -> None:
+def serve(memory_bytes: int, rehearsal: str = "") -> None:
     """The child's side."""
     with contextlib.suppress(ValueError, OSError):  # a lower limit is in force already, or the system has none
         resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     tune(32 * MEBIBYTE, 32 * MEBIBYTE)
     threading.Thread(target=_exit_with_parent, args=[os.getppid()], daemon=True).start()
+    if rehearsal:
+        with contextlib.suppress(Exception):  # the first page meets the same, and reports it
+            resolve_name(rehearsal)()
     connection = Connection(sys.stdin.fileno())
     with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
         while True:

@@ -88,6 +88,7 @@ def typed_url(text: str) -> str:
     return url
 
 
+@lru_cache(maxsize=512)  # one request asks for its URL's parts some thirty times
 def split(url: str) -> Parts:
     scheme, _, rest = url.partition("://")
     authority, _, rest = rest.partition("/")

@@ -19,7 +19,7 @@ from stages.crawling.visits import Visit
 from stages.models import QUICK_DELAY, Batch, Entry, File, Page
 from stages.slices import Slice
 
-FIRST_PAGES = 32
+FEWEST_PAGES = 32
 MAX_BYTES = 32 * MEBIBYTE
 
 _FETCH_FIELDS = [
@@ -30,11 +30,11 @@ _SAFE_HEADER = re.compile(r"[\x20-\x7e\x80-\xff]{0,500}")
 
 
 class Harvest:
-    def __init__(self, slice: Slice, pages_before: int) -> None:
+    def __init__(self, slice: Slice, pages_before: int, pages_after: int) -> None:
         self.slice = slice
-        # A quick crawl's first batches are small, so that the other cores soon have work.
-        size = max(FIRST_PAGES, pages_before) if slice.site.delay < QUICK_DELAY else settings.COMMIT_PAGES
-        self._size = min(size, settings.COMMIT_PAGES)
+        # A quick crawl's first and last batches are small, so that all cores soon have work, and end together.
+        tapered = max(FEWEST_PAGES, min(pages_before, pages_after // 2))
+        self._size = min(tapered, settings.COMMIT_PAGES) if slice.site.delay < QUICK_DELAY else settings.COMMIT_PAGES
         self.settled: list[tuple[Entry, Reason, str]] = []
         self._started = time.monotonic()
         self._pages: list[tuple[Entry, Page]] = []

@@ -60,7 +60,7 @@ class Ledger:
         self.revisits = Revisits(slice)
         self.window: deque[Entry] = deque()  # taken, and not yet begun
         self._begun: dict[int, Entry] = {}
-        self._harvest = Harvest(slice, used)
+        self._harvest = self._new_harvest()
         self._found: list[Found] = []
         self._retries: list[tuple[Entry, float]] = []
         self._moves: list[tuple[Entry, Entry.Status]] = []
@@ -214,8 +214,12 @@ class Ledger:
             if final:
                 self._requeue_in_flight()
         self._harvest.close()
-        self._harvest = Harvest(self.slice, self.slice.site.max_pages - self.pages_left)
+        self._harvest = self._new_harvest()
         self._report(now=self._reported > self._started)
+
+    def _new_harvest(self) -> Harvest:
+        used = self.slice.site.max_pages - self.pages_left
+        return Harvest(self.slice, used, min(self.frontier.queued_pages - used, self.pages_left))
 
     def _write_notes(self) -> None:
         for status in (Status.WAITING, Status.HELD):

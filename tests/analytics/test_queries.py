@@ -138,7 +138,7 @@ def test_sites_without_analytics_count_only_when_named(corpus, publish, duckdb_i
     publish("diary", {"/": {}}, analytics=False)
     result = engine.run(Query(measures=["count"]))
     assert result.rows == [[6]]
-    assert "left out" in result.notes[0]
+    assert result.notes[0].startswith("1 of 3 sites do not ask for analytics")
     assert engine.run(Query(sites=["diary"], measures=["count"])).rows == [[1]]
 
 

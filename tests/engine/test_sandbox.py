@@ -1,9 +1,10 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
-from crawlmgr.engine import cores, sandbox
+from crawlmgr.engine import cores, extraction, sandbox
 from crawlmgr.engine.limits import MEBIBYTE, Limits
 from crawlmgr.engine.outcomes import Reason
 
@@ -41,3 +42,11 @@ def test_a_parser_has_every_core_though_a_thread_that_stays_on_one_started_it():
     with ThreadPoolExecutor(1) as thread:
         assert thread.submit(start).result() == ({min(every)}, every)
     assert os.sched_getaffinity(0) == every
+
+
+def test_a_prepared_child_has_loaded_the_extractor_before_its_first_page():
+    sandbox.close_idle()
+    sandbox.prepare(extraction.rehearse, LIMITS)
+    loaded = partial(eval, "'crawlmgr.engine.content.extractors.native' in __import__('sys').modules")
+    (child,) = sandbox._idle.pop(extraction.__name__)
+    assert list(child.run(loaded, [{}], lambda: None)) == [True]

@@ -58,7 +58,7 @@ def _visible_lines(markup: Markup) -> list[str]:
     tree = markup.tree
     for unseen in reversed(tree.css("script, style, template, svg")):
         unseen.decompose(recursive=False)
-    text = tree.root.text(separator="\n") if tree.root else ""
+    text = tree.root.text(separator="\n", skip_empty=True) if tree.root else ""
     lines = list(filter(None, map(str.strip, text.split("\n"))))
     if len(lines) <= SMALL_PAGE_LINES:
         # Bare numbers count as counters, except in a table that is no calendar or pager: there they are its data.
