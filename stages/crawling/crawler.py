@@ -72,15 +72,22 @@ class Crawler:
         self.renderer = None if slice.site.render == Rendering.OFF else self._renderer()
         self._parked: dict[str, Park] = {}  # hosts that cannot be asked now; the run goes on with its others
         self._under_way: deque[Future[Visit]] = deque()
+        self._has_begun = False
+
+    @property
+    def _has_time(self) -> bool:
+        """Always for one entry, so that a run gets on even if setting a slice up uses all its time."""
+        return self.slice.seconds_left > 0 or not self._has_begun
 
     def run(self) -> bool:
-        while self.slice.seconds_left > 0:
+        while self._has_time:
             self.slice.check()
             self._parked = {host: park for host, park in self._parked.items() if park.seconds}
-            room = min(WINDOW, self.ledger.pages_left, self.slice.seconds_left / max(self.gate.site_delay, 0.01) + 1)
+            in_time = max(1, int(self.slice.seconds_left / max(self.gate.site_delay, 0.01)) + 1)
+            room = min(WINDOW, self.ledger.pages_left, in_time)
             if room <= 0:
                 self.ledger.give_up(self.ledger.frontier.entries.filter(status__in=OPEN), Reason.PAGE_LIMIT)
-            if room > 0 and self.ledger.take(self.last_kind, int(room), self._parked):
+            if room > 0 and self.ledger.take(self.last_kind, room, self._parked):
                 self._work_through_window()
             elif not self._find_more():
                 return True
@@ -90,9 +97,9 @@ class Crawler:
         window = self.ledger.window
         host, pages = window[0].host, self.ledger.revisits.pages(window)
         try:
-            while (window and self.slice.seconds_left > 0) or self._under_way:
-                if window and self.slice.seconds_left > 0 and self._may_add_request(window[0]):
-                    entry = window[0]
+            while (window and self._has_time) or self._under_way:
+                if window and self._has_time and self._may_add_request(window[0]):
+                    entry, self._has_begun = window[0], True
                     self._begin(entry, pages.get(entry.pk) or self.ledger.page_after_redirect(entry))
                 else:
                     self.outcomes.conclude(self._under_way.popleft().result())

@@ -1,11 +1,15 @@
 """A run from end to end."""
 
+import time
+
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from crawlmgr.engine.outcomes import Reason
 from stages import tables
 from stages.models import File, Page, Run, SiteState, StageRun
+from stages.slices import Slice
 from tests.support.crawling import crawl
 from tests.support.web import Answer, html, page, pdf, redirect, text, tree
 
@@ -143,3 +147,12 @@ def test_the_counts_add_up_on_any_site(state, serve, pages, max_pages, max_depth
     downloads = [asked.path for asked in web.log if asked.status == 200 and asked.method == "GET"]
     assert sorted(downloads) == crawled.paths
     assert len(downloads) <= max_pages
+
+
+@pytest.mark.parametrize("late", [0.001, 5])
+def test_slices_whose_time_is_up_at_once_still_fetch_every_page(state, serve, monkeypatch, late):
+    def check(slice):
+        slice._ends_at = time.monotonic() - late
+
+    monkeypatch.setattr(Slice, "check", check)
+    assert len(crawl(serve(tree(3))).records) == 3
