@@ -23,6 +23,7 @@ hypothesis_settings.load_profile("seeded")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "database: uses the test database, which may be SQLite or PostgreSQL")
+    config.addinivalue_line("markers", "one_database: is slow, and runs no SQL that other tests do not")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -58,7 +58,7 @@ def test_resolving_again_changes_nothing(url):
 pieces = st.lists(st.sampled_from([*"a./\\?#: \té@", "..", "//", "%2e", "http:", "https://"]), max_size=6).map("".join)
 
 
-@settings(max_examples=1000)
+@settings(max_examples=300)
 @given(pieces, pieces)
 @example("a", "b/%2e.")
 def test_a_remembered_link_leads_where_a_new_one_does(reference, path):

@@ -23,6 +23,8 @@ from crawlmgr.engine.replies import Request
 from tests.support.crawling import crawl
 from tests.support.web import page, pdf
 
+pytestmark = pytest.mark.one_database
+
 
 class Archive:
     """`lacks` names commands that an older server would not know, and `ignores` those that it never answers."""

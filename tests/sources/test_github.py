@@ -16,6 +16,8 @@ from tests.support.documents import PNG
 from tests.support.github import TOKEN, GitHubApi, Repository
 from tests.support.web import Answer, pdf, redirect
 
+pytestmark = pytest.mark.one_database
+
 HOME = "https://github.com/harbour/tides"
 
 

@@ -26,6 +26,7 @@ def rows():
     return sum(model.objects.count() for model in apps.get_app_config("stages").get_models())
 
 
+@pytest.mark.one_database
 def test_a_year_of_weekly_runs_keeps_every_kept_snapshot_whole_and_the_database_flat(state, serve, settings, clock):
     settings.KEEP_RECORDS_DAYS = 70
     web, texts, sizes = serve(tree(20), etags=True), {}, []

@@ -16,6 +16,8 @@ from crawlmgr.web.api.access import HasRole
 from sites.models import Site
 from stages import actions
 
+pytestmark = pytest.mark.one_database
+
 ROLES = [None, "viewer", "operator", "admin"]
 ANYONE, VIEWER, OPERATOR, ADMIN = ROLES
 NOBODY = "nobody"

@@ -5,6 +5,8 @@ import pytest
 from tests.support.crawling import crawl
 from tests.support.web import Answer, html, page
 
+pytestmark = pytest.mark.one_database
+
 
 @pytest.mark.parametrize(
     ("markup", "requested"),

@@ -8,6 +8,8 @@ from stages import explain
 from tests.support.crawling import crawl, rerun
 from tests.support.web import Answer, page, text
 
+pytestmark = pytest.mark.one_database
+
 PAGES = {"/": page("home", "/docs/a", "/docs/open"), "/docs/a": page("a"), "/docs/open": page("open")}
 TDMREP = "/.well-known/tdmrep.json"
 

@@ -16,6 +16,8 @@ from crawlmgr.engine.outcomes import Reason
 from tests.support.crawling import crawl
 from tests.support.web import Answer, html, page, pdf, prose, redirect
 
+pytestmark = pytest.mark.one_database
+
 BODY = html("the old bridge").encode()
 
 

@@ -5,6 +5,8 @@ from stages.models import Run
 from tests.support.crawling import crawl
 from tests.support.web import Answer, page, pdf, redirect, text
 
+pytestmark = pytest.mark.one_database
+
 PAGES = {"/": page("home", "/x", "/y"), "/x": page("x"), "/y": page("y")}
 RULES = "User-agent: *\nDisallow: /x\n"
 
