@@ -23,7 +23,7 @@ from stages.crawling.harvest import Harvest
 from stages.crawling.revisits import Revisits
 from stages.crawling.visits import Visit
 from stages.files import StorageDown
-from stages.models import Checkpoint, Entry, Fate, Page
+from stages.models import QUICK_DELAY, Checkpoint, Entry, Fate, Page
 from stages.slices import Slice
 
 Kind, Status = Entry.Kind, Entry.Status
@@ -250,7 +250,9 @@ class Ledger:
 
     def _report(self, *, now: bool = False) -> None:
         clock = time.monotonic()
-        if now or clock - self._reported >= 1:
+        # At one page a second, a report for each would be a good part of the work.
+        is_seldom = self._reported > self._started and self.slice.site.delay >= QUICK_DELAY
+        if now or clock - self._reported >= (5 if is_seldom else 1):
             self._reported = clock
             rate = self._handled / (clock - self._started)
             uncommitted = sum(entry.kind != Kind.LISTING for entry, _, _ in self._harvest.settled)
