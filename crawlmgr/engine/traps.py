@@ -11,7 +11,7 @@ import re
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import compress, repeat
+from itertools import compress
 from urllib.parse import unquote_plus
 
 from crawlmgr.engine import urls
@@ -147,7 +147,7 @@ class _Recent:
 
     def add_all(self, lines: list[str]) -> list[str]:
         """Those that were new."""
-        hashes = list(map(zlib.crc32, map(str.encode, lines, repeat("utf-8"), repeat("replace"))))
+        hashes = [zlib.crc32(line.encode("utf-8", "replace")) for line in lines]
         unknown = set(hashes) - self.young - self.old
         new = list(compress(lines, map(unknown.__contains__, hashes)))
         self.young.update(hashes)
