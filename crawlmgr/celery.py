@@ -1,6 +1,7 @@
 """The Celery application, its queues, and how its workers start and stop."""
 
 import os
+from importlib import import_module
 from typing import Any
 
 from celery import Celery, signals
@@ -40,8 +41,12 @@ def start_child(**kwargs: Any) -> None:
 
 @signals.worker_ready.connect  # type: ignore[untyped-decorator]
 def arrive(**kwargs: Any) -> None:
-    from stages import workers
+    from stages import files, workers
 
+    if "fetch" in app.amqp.queues.consume_from:  # or its first slices would all stand still while one loads these
+        for module in ("stages.crawling.crawler", "pyarrow.parquet"):
+            import_module(module)
+        files.store().warm_up()
     _presence.append(workers.Presence(app.amqp.queues.consume_from))
     _presence[-1].start()
 

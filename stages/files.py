@@ -1,6 +1,5 @@
 """Files in storage, whether that is a folder or S3."""
 
-import functools
 import io
 import os
 import time
@@ -15,6 +14,7 @@ from django.core.files import File as Content
 from django.core.files.storage import FileSystemStorage, Storage, storages
 
 from crawlmgr import database
+from crawlmgr.engine.once import once
 from crawlmgr.errors import Unavailable
 from stages import live
 from stages.models import File, Run, StageRun
@@ -67,13 +67,18 @@ class Store:
                 if path.is_file():
                     yield path.relative_to(root).as_posix(), datetime.fromtimestamp(path.stat().st_mtime, UTC)
 
+    def warm_up(self) -> None:
+        """S3's client takes half a second to make. If that fails, so will the first write, which reports it."""
+        with suppress(Exception):
+            getattr(self.storage, "client", None)
+
     def probe(self) -> None:
         name = f"probes/{uuid.uuid4().hex}"
         self.write(name, io.BytesIO(b"crawlmgr"))
         self.delete(name)
 
 
-@functools.cache
+@once
 def store() -> Store:
     return Store(storages["default"])
 

@@ -19,6 +19,7 @@ from stages.slices import Park, RunFailed, Slice, lease_name
 
 log = logging.getLogger(__name__)
 
+ANY_CHAIN = 0
 MAX_CRASHES = 8
 STANDSTILL = timedelta(minutes=5)  # deaths count against a run only once it has stored nothing for this long
 MAX_BACKOFF_SECONDS = 30
@@ -63,6 +64,8 @@ def _begin(holder: Holder, stage: str, chain: int | None, early: bool) -> Slice 
         units = all_stages()[stage].units(run)
         unit = next((unit for unit in units if lease_name(run, stage, unit) not in taken), None)
         if unit is None or (claim := holder.claim(lease_name(run, stage, unit))) is Claim.REFUSED:
+            if chain == run.chain:  # the newest chain ends here, so the slice that is at work must go on in its place
+                active.update(chain=ANY_CHAIN)
             return None
         if run.stage == stage:
             if claim is Claim.TAKEN_OVER and not run.files.filter(created_at__gt=now - STANDSTILL).exists():
@@ -133,7 +136,8 @@ def _end(slice: Slice, interruption: Exception | None) -> Result:
                 )
                 if slice.finished_stage:
                     return Result.FINISHED
-                return Result.MORE if slice.chain in (None, run.chain) else Result.NOTHING
+                is_outdated = slice.chain is not None and run.chain not in (slice.chain, ANY_CHAIN)
+                return Result.NOTHING if is_outdated else Result.MORE
     return Result.NOTHING
 
 

@@ -1,6 +1,5 @@
 """Reaching MongoDB."""
 
-import functools
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from django.conf import settings
 
 from crawlmgr import database
+from crawlmgr.engine.once import once
 from crawlmgr.errors import Unavailable
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def connected() -> Iterator[Database]:
         raise MongoDown(f"MongoDB is failing: {cause[:300]}") from error
 
 
-@functools.cache
+@once
 def _database(url: str, process: int) -> Database:
     """One client for each process, since none survives a fork."""
     from pymongo import MongoClient

@@ -9,6 +9,7 @@ from crawlmgr import database
 from crawlmgr.engine.outcomes import Reason
 from stages import files, operations
 from stages.dedupe import Dedupe
+from stages.discover import Discover
 from stages.leases import Holder
 from stages.models import Fate, File, Lease, Run, SiteState, Snapshot
 from stages.runner import Result, run_slice
@@ -45,6 +46,18 @@ def test_repeated_and_stale_messages_change_nothing(state, serve):
     assert run_slice(Holder(run.pk), "dedupe") is Result.NOTHING
     assert sorted(web.page_paths) == sorted(web.routes)
     assert Snapshot.objects.count() == 1
+
+
+@pytest.mark.parametrize(("newer_arrives", "result"), [(True, Result.MORE), (False, Result.NOTHING)])
+def test_an_outdated_chain_goes_on_only_if_the_newest_met_it(state, serve, monkeypatch, newer_arrives, result):
+    run = start(serve())
+    Run.objects.update(chain=2)
+
+    def work(stage, slice):
+        assert not newer_arrives or run_slice(Holder(run.pk), "discover", chain=2) is Result.NOTHING
+
+    monkeypatch.setattr(Discover, "work", work)
+    assert run_slice(Holder(run.pk), "discover", chain=1) is result
 
 
 def test_a_slice_that_has_lost_its_lease_commits_nothing(state, serve):

@@ -2,7 +2,6 @@
 
 import atexit
 import contextlib
-import functools
 import os
 import shutil
 import socket
@@ -18,6 +17,7 @@ from typing import Any
 
 from crawlmgr.engine import cores
 from crawlmgr.engine.limits import MEBIBYTE, Limits
+from crawlmgr.engine.once import once
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.politeness import Busy
 from crawlmgr.engine.rendering.messages import IDLE_SECONDS, Job, Needed, Shown
@@ -176,7 +176,7 @@ class Browser:
         return []
 
 
-@functools.cache
+@once
 def _places() -> threading.Semaphore:
     count = os.environ.get("CRAWLMGR_BROWSERS", "").strip() or "2"
     if not count.isdecimal() or int(count) < 1:
