@@ -44,7 +44,7 @@ def arrive(**kwargs: Any) -> None:
     from stages import files, workers
 
     if "fetch" in app.amqp.queues.consume_from:  # or its first slices would all stand still while one loads these
-        for module in ("stages.crawling.crawler", "pyarrow.parquet"):
+        for module in ("stages.crawling.crawler", "pyarrow.parquet", "redis"):
             import_module(module)
         files.store().warm_up()
     _presence.append(workers.Presence(app.amqp.queues.consume_from))
