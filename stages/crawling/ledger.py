@@ -13,7 +13,8 @@ from django.db.models import QuerySet
 
 from crawlmgr import database
 from crawlmgr.engine import platforms, urls
-from crawlmgr.engine.outcomes import PageError, Reason
+from crawlmgr.engine.limits import MAX_REDIRECTS
+from crawlmgr.engine.outcomes import Reason
 from crawlmgr.engine.traps import Lead, Traps
 from stages import live
 from stages.crawling import redirects, sessions, sources
@@ -131,18 +132,18 @@ class Ledger:
         self._retries.append((self._let_go(entry), seconds))
 
     def redirect(self, entry: Entry, target: str, status: int) -> None:
-        try:
-            with self.slice.transaction():
-                self._write_notes()
-                following = redirects.follow(self.frontier, self._let_go(entry), target, status)
-                if following and (following is entry or following in self.window):
-                    self.window.appendleft(self._let_go(following))
-                elif following and following.status == Status.WAITING and following.host == entry.host:
-                    self.frontier.mark([following], Status.IN_FLIGHT)
-                    self.window.appendleft(following)
-                self._write_checkpoint()
-        except PageError as error:
-            self.settle(entry, error.reason, error.detail)
+        if entry.hops >= MAX_REDIRECTS:
+            self.settle(entry, Reason.TOO_MANY_REDIRECTS, f"more than {MAX_REDIRECTS}")
+            return
+        with self.slice.transaction():
+            self._write_notes()
+            following = redirects.follow(self.frontier, self._let_go(entry), target, status)
+            if following and (following is entry or following in self.window):
+                self.window.appendleft(self._let_go(following))
+            elif following and following.status == Status.WAITING and following.host == entry.host:
+                self.frontier.mark([following], Status.IN_FLIGHT)
+                self.window.appendleft(following)
+            self._write_checkpoint()
 
     def note_landing(self, entry: Entry) -> None:
         if entry.kind == Kind.START and (origin := urls.origin(entry.url)) not in self.checkpoint.landed:

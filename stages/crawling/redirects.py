@@ -1,8 +1,7 @@
 """Each hop of a redirect is an entry of its own, so it passes scope, robots.txt and politeness, and is fetched once."""
 
 from crawlmgr.engine import urls
-from crawlmgr.engine.limits import MAX_REDIRECTS
-from crawlmgr.engine.outcomes import PageError, Reason
+from crawlmgr.engine.outcomes import Reason
 from crawlmgr.engine.scope import moved_root
 from sites.models import Reach
 from stages.crawling.frontier import Found, Frontier
@@ -16,8 +15,6 @@ PERMANENT = (301, 308)
 def follow(frontier: Frontier, entry: Entry, target: str, status: int) -> Entry | None:
     """Record a redirect, in the slice's transaction. Returns the entry to fetch next, as a browser would."""
     hops = entry.hops + 1
-    if hops > MAX_REDIRECTS:
-        raise PageError(Reason.TOO_MANY_REDIRECTS, f"more than {MAX_REDIRECTS}")
     if urls.key(target) == urls.key(entry.url):  # to HTTPS, to add a session id, or to itself with a cookie
         entry.url, entry.hops = target, hops
         entry.save(update_fields=["url", "hops"])

@@ -106,6 +106,15 @@ def test_a_redirect_that_leads_nowhere_fails_alone(state, serve, route, reason):
     assert len(web.page_paths) <= 12
 
 
+def test_a_redirect_loop_loses_no_link_of_the_pages_fetched_beside_it(state, serve):
+    parents = {f"/{number}": page(f"parent {number}", f"/{number}/child") for number in range(16)}
+    children = {f"{path}/child": page(f"child of {path}") for path in parents}
+    web = serve({"/": page("home", "/loop", *parents), "/loop": redirect("/loop")} | parents | children)
+    crawled = crawl(web, connections=2)
+    assert crawled.fates("fetch")["/loop"] is Reason.TOO_MANY_REDIRECTS
+    assert crawled.paths == sorted(["/", *parents, *children])
+
+
 @pytest.mark.parametrize("content", ["0;url=new.html", "5; URL='new.html'", "0, new.html", " 0 ; url = new.html"])
 def test_a_refresh_stub_is_followed_and_yields_no_record(state, serve, content):
     stub = Answer(f'<meta content="{content}" http-equiv=Refresh><p>This page has moved.</p>')
