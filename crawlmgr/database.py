@@ -2,11 +2,12 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from itertools import islice
 from typing import Any, TypeVar
+from uuid import UUID
 
 from django.db import InterfaceError, OperationalError, connection, connections, transaction
 from django.db.models import QuerySet
@@ -44,12 +45,30 @@ def let_go() -> None:
 
 def now() -> datetime:
     """The database's clock, which all workers share."""
-    if connection.vendor == "sqlite":
-        return timezone.now()
+    return timezone.now() if connection.vendor == "sqlite" else query("SELECT clock_timestamp()")[0][0]
+
+
+def execute(statement: str, *values: object) -> int:
+    """The number of rows that it changed. This is for what every slice does: the ORM takes five times as long."""
     with connection.cursor() as cursor:
-        cursor.execute("SELECT clock_timestamp()")
-        moment: datetime = cursor.fetchone()[0]
-    return moment
+        cursor.execute(statement, _stored(values))
+        return int(cursor.rowcount)
+
+
+def query(statement: str, *values: object) -> list[Any]:
+    """As `execute`, but gives the rows, with their values as the driver reads them."""
+    with connection.cursor() as cursor:
+        cursor.execute(statement, _stored(values))
+        return list(cursor.fetchall())
+
+
+def marks(values: Sized) -> str:
+    return f"({', '.join(['%s'] * len(values))})"
+
+
+def _stored(values: Iterable[object]) -> list[Any]:
+    moment = connection.ops.adapt_datetimefield_value
+    return [one.hex if isinstance(one, UUID) else moment(one) if isinstance(one, datetime) else one for one in values]
 
 
 def chunks(items: Iterable[Item], size: int = 500) -> Iterator[list[Item]]:

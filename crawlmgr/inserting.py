@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models
 
-from crawlmgr.database import chunks
+from crawlmgr.database import chunks, marks
 
 _MAX_PARAMETERS = 10_000
 _PLAIN = (models.IntegerField, models.FloatField, models.BooleanField, models.CharField, models.TextField)
@@ -19,17 +19,15 @@ def insert_values(
     """Rows of values for these fields, which must have the fields' own types. Gives the rows that `tail` returns."""
     fields: list[Any] = [model._meta.get_field(name) for name in names]
     converters = [(place, convert) for place, field in enumerate(fields) if (convert := _converter(field))]
-    table, columns = connection.ops.quote_name(model._meta.db_table), ", ".join(_column(model, name) for name in names)
     returned: list[Any] = []
-    head = f"INSERT INTO {table} ({columns}) VALUES "
-    marks = f"({', '.join(['%s'] * len(fields))})"
+    head = f'INSERT INTO "{model._meta.db_table}" ({", ".join(_column(model, name) for name in names)}) VALUES '
     with connection.cursor() as cursor:
         for chunk in chunks(rows, _MAX_PARAMETERS // len(fields)):
             values = [value for row in chunk for value in row]
             for place, convert in converters:
                 column = slice(place, None, len(fields))
                 values[column] = [None if value is None else convert(value) for value in values[column]]
-            cursor.execute(f"{head}{', '.join([marks] * len(chunk))} {tail}", values)
+            cursor.execute(f"{head}{', '.join([marks(fields)] * len(chunk))} {tail}", values)
             returned += cursor.fetchall() if cursor.description else []
     return returned
 
@@ -58,10 +56,12 @@ def insert(objects: Sequence[models.Model], key: str, update: Sequence[str] = ()
 
 def _column(model: type[models.Model], name: str) -> str:
     field: Any = model._meta.get_field(name)
-    return connection.ops.quote_name(field.column)
+    return f'"{field.column}"'
 
 
 def _converter(field: Any) -> Callable[[Any], Any] | None:
     if isinstance(field, (*_PLAIN, models.ForeignKey)):
         return None
+    if isinstance(field, models.UUIDField) and not connection.features.has_native_uuid_field:
+        return attrgetter("hex")
     return partial(field.get_db_prep_save, connection=connections[DEFAULT_DB_ALIAS])

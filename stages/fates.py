@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from django.db import connection, transaction
-from django.db.models import F, QuerySet
+from django.db import transaction
+from django.db.models import QuerySet
 
-from crawlmgr import inserting
+from crawlmgr import database, inserting
 from crawlmgr.engine.outcomes import Outcome, Reason
 from stages import live
 from stages.models import Entry, Fate, StageRun, Tally
@@ -25,11 +25,16 @@ class Verdict(NamedTuple):
 
 def add_inputs(stage_run: StageRun, count: int) -> None:
     if count:
-        StageRun.objects.filter(pk=stage_run.pk).update(inputs=F("inputs") + count)
+        database.execute(
+            f"UPDATE {StageRun._meta.db_table} SET inputs = inputs + %s WHERE id = %s", count, stage_run.pk
+        )
 
 
 def record(stage_run: StageRun, verdicts: Collection[Verdict]) -> None:
-    rows = ((stage_run.run_id, stage_run.stage, pk, reason.value, storable(detail)) for pk, reason, detail in verdicts)
+    if not verdicts:
+        return
+    run_id, stage = stage_run.run_id, stage_run.stage
+    rows = ((run_id, stage, pk, str(reason), storable(detail)) for pk, reason, detail in verdicts)
     inserting.insert_values(Fate, ["run", "stage", "entry", "reason", "detail"], rows)
     _count_new(stage_run, Counter(verdict.reason for verdict in verdicts))
 
@@ -37,13 +42,12 @@ def record(stage_run: StageRun, verdicts: Collection[Verdict]) -> None:
 def record_all(stage_run: StageRun, entries: QuerySet[Entry], reason: Reason, detail: str = "") -> None:
     """One reason for any number of entries, without loading them."""
     query, parameters = entries.values("id").query.sql_with_params()
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"INSERT INTO {Fate._meta.db_table} (run_id, stage, reason, detail, entry_id) "
-            f"SELECT %s, %s, %s, %s, chosen.id FROM ({query}) chosen ORDER BY chosen.id",
-            [stage_run.run_id, stage_run.stage, reason.value, storable(detail), *parameters],
-        )
-        _count_new(stage_run, {reason: cursor.rowcount})
+    count = database.execute(
+        f"INSERT INTO {Fate._meta.db_table} (run_id, stage, reason, detail, entry_id) "
+        f"SELECT %s, %s, %s, %s, chosen.id FROM ({query}) chosen ORDER BY chosen.id",
+        *(stage_run.run_id, stage_run.stage, reason.value, storable(detail), *parameters),
+    )
+    _count_new(stage_run, {reason: count})
 
 
 def revoke(stage_run: StageRun, entry_id: int) -> None:
@@ -80,6 +84,6 @@ def _count_new(stage_run: StageRun, reasons: Mapping[Reason, int]) -> None:
 
 
 def _count(stage_run: StageRun, changes: Mapping[Reason, int]) -> None:
-    for reason, change in changes.items():
-        if change and not Tally.objects.filter(stage_run=stage_run, reason=reason).update(count=F("count") + change):
-            Tally.objects.create(stage_run=stage_run, reason=reason, count=change)
+    rows = [(stage_run.pk, reason.value, change) for reason, change in changes.items() if change]
+    adding = f"ON CONFLICT (stage_run_id, reason) DO UPDATE SET count = {Tally._meta.db_table}.count + excluded.count"
+    inserting.insert_values(Tally, ["stage_run", "reason", "count"], rows, adding)

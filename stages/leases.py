@@ -19,6 +19,8 @@ from stages.models import Lease, Run
 
 log = logging.getLogger(__name__)
 
+_LEASES = Lease._meta.db_table
+
 
 class LeaseLost(Exception):
     """Someone else may have the work now, so nothing more can be committed."""
@@ -75,11 +77,10 @@ class Holder:
     def claim(self, name: str) -> Claim:
         """Call this in a transaction."""
         asked, now = time.monotonic(), database.now()
-        expired, _ = Lease.objects.filter(name=name, expires_at__lte=now).delete()
-        expires_at = now + timedelta(seconds=settings.LEASE_SECONDS)
-        lease = Lease(name=name, token=self.token, run_id=self.run_id, owner=process_name(), expires_at=expires_at)
-        Lease.objects.bulk_create([lease], ignore_conflicts=True)
-        if not Lease.objects.filter(name=name, token=self.token).exists():
+        expired = database.execute(f"DELETE FROM {_LEASES} WHERE name = %s AND expires_at <= %s", name, now)
+        lease = name, self.token, self.run_id, process_name(), now + timedelta(seconds=settings.LEASE_SECONDS)
+        insert = f"INSERT INTO {_LEASES} (name, token, run_id, owner, expires_at) VALUES {database.marks(lease)}"
+        if not database.execute(f"{insert} ON CONFLICT DO NOTHING", *lease) and not self._holds(name):
             return Claim.REFUSED
         self.valid_until[name] = asked + settings.LEASE_SECONDS
         _heartbeat.watch(self)
@@ -88,10 +89,10 @@ class Holder:
     def release(self, name: str) -> bool:
         """Whether it was still held. Call this in a transaction."""
         self.valid_until.pop(name, None)
-        return bool(Lease.objects.filter(name=name, token=self.token).delete()[0])
+        return bool(database.execute(f"DELETE FROM {_LEASES} WHERE name = %s AND token = %s", name, self.token))
 
     def verify(self, name: str) -> None:
-        if not Lease.objects.filter(name=name, token=self.token, expires_at__gt=database.now()).exists():
+        if not self._holds(name):
             raise LeaseLost(name)
 
     def check(self) -> None:
@@ -111,6 +112,10 @@ class Holder:
     def close(self) -> None:
         """Whatever it has not released will expire."""
         _heartbeat.forget(self)
+
+    def _holds(self, name: str) -> bool:
+        ours = f"SELECT 1 FROM {_LEASES} WHERE name = %s AND token = %s AND expires_at > %s"
+        return bool(database.query(ours, name, self.token, database.now()))
 
 
 class _Heartbeat:
@@ -135,6 +140,9 @@ class _Heartbeat:
     def forget(self, holder: Holder) -> None:
         with self._lock:
             self._holders.pop(holder.token, None)
+
+    def __len__(self) -> int:
+        return len(self._holders)
 
     def _run(self) -> None:
         while True:
@@ -173,6 +181,11 @@ class _Heartbeat:
 
 _heartbeat = _Heartbeat()
 os.register_at_fork(after_in_child=_heartbeat.reset)
+
+
+def holders_at_work() -> int:
+    """In this process."""
+    return len(_heartbeat)
 
 
 def exit_when_hung() -> None:

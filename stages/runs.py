@@ -24,7 +24,8 @@ ended = Signal()  # with `run`, inside the transaction that ends it
 
 def lock(run_id: int) -> bool:
     """Whether the run is still there. On SQLite the transaction already excludes all others."""
-    return connection.vendor == "sqlite" or bool(Run.objects.select_for_update().filter(pk=run_id).values_list("id"))
+    locking = f"SELECT 1 FROM {Run._meta.db_table} WHERE id = %s FOR UPDATE"
+    return connection.vendor == "sqlite" or bool(database.query(locking, run_id))
 
 
 def lock_sites(site_ids: Iterable[int]) -> None:

@@ -16,7 +16,7 @@ from stages.models import Run, StageRun
 
 Item = TypeVar("Item")
 
-_CHECK_SECONDS = 0.25
+_CHECK_SECONDS = 0.5
 
 
 class Park(Exception):

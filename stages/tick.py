@@ -38,11 +38,7 @@ def tick(only: Collection[int] | None = None) -> list[Run]:
 
 
 def _alone() -> bool:
-    if connection.vendor == "sqlite":
-        return True
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_try_advisory_xact_lock(%s)", [_ADVISORY_LOCK])
-        return bool(cursor.fetchone()[0])
+    return connection.vendor == "sqlite" or database.query("SELECT pg_try_advisory_xact_lock(%s)", _ADVISORY_LOCK)[0][0]
 
 
 def _start_due(now: datetime) -> None:

@@ -83,6 +83,7 @@ class _Child:
 
     def __init__(self, limits: Limits, rehearsal: str = "") -> None:
         self.limits = limits
+        self._has_started = False
         code = f"from {__name__} import serve; serve({limits.parse_bytes}, {rehearsal!r})"
         ours, theirs = socket.socketpair()
         with theirs:
@@ -101,7 +102,8 @@ class _Child:
     def run(self, function: Callable[[Any], Any], items: Sequence[Any], check: Callable[[], None]) -> Iterator[Any]:
         try:
             self.connection.send((function, list(items)))
-            self._receive(START_SECONDS, check)
+            if not self._has_started:
+                self._has_started = self._receive(START_SECONDS, check)
             for _ in items:
                 yield self._receive(self.limits.parse_seconds, check)
         except (EOFError, OSError):
@@ -162,11 +164,12 @@ def serve(memory_bytes: int, rehearsal: str = "") -> None:
             resolve_name(rehearsal)()
     connection = Connection(sys.stdin.fileno())
     with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
+        function, items = connection.recv()
+        connection.send(True)  # it has the function's module, and from here on the pages' own time limit holds
         while True:
-            function, items = connection.recv()
-            connection.send("started")
             for item in items:
                 connection.send(attempt(function, item))
+            function, items = connection.recv()
     os._exit(0)
 
 

@@ -1,10 +1,40 @@
 """What fetching learns from a reply. It runs in the sandbox where a page is large or suspect."""
 
-from crawlmgr.engine import content, platforms, traps
+from dataclasses import dataclass, field, replace
+from hashlib import sha1
+
+from crawlmgr.engine import content, platforms, traps, warc
 from crawlmgr.engine.content.wanted import Wanted
 from crawlmgr.engine.documents import Scan
+from crawlmgr.engine.opt_outs import SITE_HEADER
 from crawlmgr.engine.outcomes import Reason
 from crawlmgr.engine.replies import Reply
+
+BEARING_HEADERS = ("content-type", "x-robots-tag", "tdm-reservation", "content-signal", "content-usage")
+
+
+@dataclass
+class Download:
+    """All that is kept of a reply."""
+
+    digest: str  # of the body, and of the headers that bear on its records
+    warc_record: bytes
+    scan: Scan = field(default_factory=Scan)
+
+
+def pack(reply: Reply, opt_outs: str) -> Download:
+    """No parser sees the page, so this is safe for any."""
+    if opt_outs:
+        reply = replace(reply, headers=[(SITE_HEADER, opt_outs), *reply.headers])
+    paging = reply.header_values("link") if platforms.for_url(reply.url).is_api else []
+    bearing = repr([opt_outs, *map(reply.header_values, BEARING_HEADERS), *paging]).encode()
+    return Download(sha1(bearing + reply.body, usedforsecurity=False).hexdigest()[:32], warc.response_record(reply))
+
+
+def pack_and_scan(reply: Reply, opt_outs: str, wanted: Wanted) -> Download:
+    download = pack(reply, opt_outs)
+    download.scan = scan(reply, wanted)
+    return download
 
 
 def scan(reply: Reply, wanted: Wanted) -> Scan:

@@ -6,13 +6,14 @@ from pages that look like the one that named it. A lane closes after `BUDGET` st
 one of them turns out to have led to a new page, which is why a long archive is never cut off.
 """
 
-import json
 import re
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import compress
 from urllib.parse import unquote_plus
+
+import orjson
 
 from crawlmgr.engine import urls
 
@@ -61,7 +62,7 @@ def telling(lines: list[str]) -> list[str]:
 
 class Traps:
     def __init__(self, saved: bytes = b"") -> None:
-        state = json.loads(zlib.decompress(saved)) if saved else {}
+        state = orjson.loads(zlib.decompress(saved)) if saved else {}
         if state.get("format") != FORMAT:
             state = {}
         self._lines = _Recent(*state.get("lines", ()))
@@ -70,7 +71,7 @@ class Traps:
 
     def save(self) -> bytes:
         state = {"format": FORMAT, "lines": self._lines.save(), "paths": self._paths.save(), "stale": self._stale}
-        return zlib.compress(json.dumps(state).encode(), 1)
+        return zlib.compress(orjson.dumps(state), 1)
 
     def closed_lane(self, lead: Lead) -> str | None:
         """The URL shape of the trap that a link leads into, or None if it is worth a request."""

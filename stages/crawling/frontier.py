@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 from uuid import UUID
@@ -41,6 +42,8 @@ class Found:
 
 
 _FOUND_VALUES = attrgetter(*Found.__match_args__)
+_LEVEL = ("kind", "hops", "priority", "rank", "depth")
+_ENTRIES = Entry._meta.db_table
 _COLUMNS = ("key", "run", "host", "status", "priority", "attempts", "suspect", *Found.__match_args__)
 
 
@@ -91,10 +94,10 @@ class Frontier:
                 candidates[key] = item
         new = dict(candidates)
         for keys in database.chunks(candidates):
-            for row in Entry.objects.filter(key__in=keys).values_list(*_Known._fields):
-                known = _Known(*row)
+            for known in _known(keys):
                 self._reconsider(known, new.pop(known.key))
-        self._add(new)
+        if new:
+            self._add(new)
         return list(candidates)
 
     def take(self, last_kind: int, limit: int, avoid_hosts: Collection[str]) -> list[Entry]:
@@ -106,16 +109,22 @@ class Frontier:
         if self.site.max_depth is not None:  # a page that waits for a retry may hold the shorter way to a deeper one
             shallowest = waiting.filter(attempts__gt=0).aggregate(depth=Min("depth"))["depth"]
             waiting = waiting if shallowest is None else waiting.filter(depth__lte=shallowest)
-        ready = waiting.filter(Q(available_at=None) | Q(available_at__lte=database.now())).exclude(host__in=avoid_hosts)
+        ready = waiting.filter(Q(available_at=None) | Q(available_at__lte=database.now()))
+        ready = ready.exclude(host__in=avoid_hosts) if avoid_hosts else ready
         ready = ready.order_by("kind", "-hops", "-priority", "-rank", "depth", "id")
-        first = ready.values("kind", "hops", "priority", "rank", "depth", "host").first()
-        taken = list(ready.filter(**first)[:limit]) if first else []
+        taken = next((list(level) for _, level in groupby(ready[:limit], attrgetter(*_LEVEL))), [])
+        if len({entry.host for entry in taken}) > 1:
+            taken = list(ready.filter(**{name: getattr(taken[0], name) for name in (*_LEVEL, "host")})[:limit])
         self.mark(taken, Status.IN_FLIGHT)
         return taken
 
     def mark(self, entries: Iterable[Entry], status: int, **values: object) -> None:
+        values = {"status": int(status), **values}
+        columns = (Entry._meta.get_field(name).column for name in values)  # type: ignore[union-attr]
+        update = f"UPDATE {_ENTRIES} SET {', '.join(f'{column} = %s' for column in columns)} WHERE id IN "
+        stored = [getattr(value, "pk", value) for value in values.values()]
         for ids in database.chunks(entry.pk for entry in entries):
-            Entry.objects.filter(id__in=ids).update(status=status, **values)
+            database.execute(update + database.marks(ids), *stored, *ids)
 
     def put_off(self, entry: Entry, seconds: float) -> None:
         available_at = database.now() + timedelta(seconds=seconds)
@@ -153,13 +162,13 @@ class Frontier:
     def _add(self, new: dict[UUID, Found], again: bool = False) -> None:
         """A queued listing gets its fate when it has been read. All others have theirs now."""
         refusals: list[Reason | None] = []
-        rows = []
+        rows, run_id = [], self.run.pk
         for key, item in new.items():
             refusals.append(refusal := self._refusal(item))
             self.checkpoint.listings += item.kind == Kind.LISTING
             status, priority = (Status.REFUSED, 0) if refusal else (Status.WAITING, self._rules.priority(item.url))
             host = urls.host(item.url)[:255]
-            rows.append((key, self.run.pk, host, status, priority, 0, False, *_FOUND_VALUES(item)))
+            rows.append((key, run_id, host, status, priority, 0, False, *_FOUND_VALUES(item)))
         ids = inserting.insert_keyed(Entry, _COLUMNS, rows, update=_COLUMNS[1:] if again else ())
         verdicts = [
             Verdict(pk, refusal or item.source)
@@ -189,6 +198,13 @@ class Frontier:
                 better |= {"trail": 0, "found_on": item.found_on}
         if better:
             Entry.objects.filter(pk=entry.id).update(**better)
+
+
+def _known(keys: list[UUID]) -> list[_Known]:
+    by_hex = {key.hex: key for key in keys}
+    select = f"SELECT {', '.join(_Known._fields)} FROM {_ENTRIES} WHERE key IN {database.marks(by_hex)}"
+    # SQLite gives a key as text, and PostgreSQL as a UUID.
+    return [_Known(pk, by_hex.get(key, key), *rest) for pk, key, *rest in database.query(select, *by_hex)]
 
 
 def stage_of(kind: int) -> str:

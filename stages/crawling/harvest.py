@@ -3,7 +3,6 @@
 import io
 import re
 import tempfile
-import time
 
 from django.conf import settings
 from django.utils import timezone
@@ -36,7 +35,6 @@ class Harvest:
         tapered = max(FEWEST_PAGES, min(pages_before, pages_after // 2))
         self._size = min(tapered, settings.COMMIT_PAGES) if slice.site.delay < QUICK_DELAY else settings.COMMIT_PAGES
         self.settled: list[tuple[Entry, Reason, str]] = []
-        self._started = time.monotonic()
         self._pages: list[tuple[Entry, Page]] = []
         self._with_new_body: list[Page] = []
         self._links: list[tables.Links] = []
@@ -46,8 +44,8 @@ class Harvest:
 
     @property
     def is_due(self) -> bool:
-        overdue = self.settled and time.monotonic() - self._started >= settings.SLICE_SECONDS
-        return bool(overdue or len(self.settled) >= self._size or self._warc.tell() >= MAX_BYTES)
+        """Before the slice's end, which always commits."""
+        return len(self.settled) >= self._size or self._warc.tell() >= MAX_BYTES
 
     def add_outcome(self, entry: Entry, reason: Reason, detail: str = "", *, gone: bool = False) -> None:
         """If the page is gone, all that is known of it goes too, and the next snapshot is without its records."""

@@ -209,9 +209,8 @@ class Ledger:
         self._harvest.write_files()
         self.checkpoint.traps = self.traps.save()
         with self.slice.transaction():
-            self._write_notes()
+            self._write_notes("traps")
             self._harvest.write_rows(self.frontier)
-            self.checkpoint.save(update_fields=["traps"])
             if final:
                 self._requeue_in_flight()
         self._harvest.close()
@@ -222,18 +221,18 @@ class Ledger:
         used = self.slice.site.max_pages - self.pages_left
         return Harvest(self.slice, used, min(self.frontier.queued_pages - used, self.pages_left))
 
-    def _write_notes(self) -> None:
+    def _write_notes(self, *more_fields: str) -> None:
         for status in (Status.WAITING, Status.HELD):
             self.frontier.mark((entry for entry, move in self._moves if move == status), status)
         for entry, seconds in self._retries:
             self.frontier.put_off(entry, seconds)
         self.frontier.admit(self._found)
         self._moves, self._retries, self._found = [], [], []
-        self._write_checkpoint()
+        self._write_checkpoint(*more_fields)
 
-    def _write_checkpoint(self) -> None:
+    def _write_checkpoint(self, *more_fields: str) -> None:
         self.checkpoint.cookies, self.checkpoint.hosts = sessions.saved(self.access), self.breaker.save()
-        self.checkpoint.save(update_fields=_SMALL_FIELDS)
+        self.checkpoint.save(update_fields=[*_SMALL_FIELDS, *more_fields])
 
     def _requeue_in_flight(self) -> None:
         self.frontier.entries.filter(status=Status.IN_FLIGHT).update(status=Status.WAITING)

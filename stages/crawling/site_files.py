@@ -12,8 +12,9 @@ MAX_AGE = timedelta(hours=24)
 
 def remembered(slice: Slice, url: str, download: Callable[[], bytes]) -> bytes:
     fresh_since = max(slice.run.created_at, database.now() - MAX_AGE)
-    if stored := SiteFile.objects.filter(url=url, fetched_at__gte=fresh_since).first():
-        return bytes(stored.body)
+    fresh = f"SELECT body FROM {SiteFile._meta.db_table} WHERE url = %s AND fetched_at >= %s"
+    if stored := database.query(fresh, url, fresh_since):
+        return bytes(stored[0][0])
     body = download()
     with slice.transaction():
         SiteFile.objects.bulk_create(

@@ -5,19 +5,18 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from hashlib import sha1
 from typing import TYPE_CHECKING, TypeVar
 
 from django.conf import settings
 
-from crawlmgr.engine import content, platforms, sandbox, scanning, sitemaps, warc
+from crawlmgr.engine import content, platforms, sandbox, scanning, sitemaps
 from crawlmgr.engine.client import Client, failure
 from crawlmgr.engine.content.wanted import Wanted
 from crawlmgr.engine.documents import Scan
-from crawlmgr.engine.opt_outs import SITE_HEADER
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.politeness import Busy
 from crawlmgr.engine.replies import REDIRECTS, Reply, Request, if_changed
+from stages import leases
 from stages.models import Entry, Page
 from stages.slices import Park
 
@@ -27,7 +26,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 SMALL_BYTES = 64 * 1024  # a larger page is scanned in the sandbox, on another core
-BEARING_HEADERS = ("content-type", "x-robots-tag", "tdm-reservation", "content-signal", "content-usage")
+MANY_SLICES = 16  # and with more than these at work so is every page, since they all share one interpreter
 
 # Hundreds of threads that all parse at once would need gigabytes, and would be no faster.
 # Large pages have a queue of their own, so that they hold up no small ones.
@@ -96,7 +95,7 @@ class Visit:
             return renderer.always or self._parse(scanning.is_shell, reply, client) is True
 
     def _parse(self, function: Callable[[Reply], Result], reply: Reply, client: Client) -> Result | PageError:
-        if self.entry.suspect or len(reply.body) > SMALL_BYTES:
+        if self.entry.suspect or len(reply.body) > SMALL_BYTES or leases.holders_at_work() > MANY_SLICES:
             return client.parse(function, reply)
         return sandbox.attempt(function, reply)
 
@@ -108,12 +107,7 @@ class Visit:
             return
         if not is_api and (content.is_vague(media) or not self._wants(media)):
             raise PageError(Reason.UNWANTED_TYPE, media)
-        scan = self._parse(partial(scanning.scan, wanted=self.wanted), reply, client)
+        read = self._parse(partial(scanning.pack_and_scan, opt_outs=self.opt_outs, wanted=self.wanted), reply, client)
         # A page that cannot be scanned is stored all the same, and `extract` gives the reason.
-        self.scan = Scan() if isinstance(scan, PageError) else scan
-        if self.opt_outs:
-            reply.headers.insert(0, (SITE_HEADER, self.opt_outs))
-        paging = reply.header_values("link") if is_api else []
-        bearing = repr([self.opt_outs, *map(reply.header_values, BEARING_HEADERS), *paging]).encode()
-        self.digest = sha1(bearing + reply.body, usedforsecurity=False).hexdigest()[:32]
-        self.warc_record = warc.response_record(reply)
+        download = scanning.pack(reply, self.opt_outs) if isinstance(read, PageError) else read
+        self.scan, self.digest, self.warc_record = download.scan, download.digest, download.warc_record
