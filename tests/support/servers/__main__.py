@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.support.servers import Minio, Mongo, Postgres, RabbitMQ, Redis, ServerError, program
+from tests.support.servers.programs import SOURCES
 
 SERVERS = {
     "DATABASE_URL": Postgres,
@@ -38,6 +39,11 @@ def servers_in(folder):
     return {name: kind(folder / kind.__name__.lower()) for name, kind in SERVERS.items()}
 
 
+def install(_folder):
+    for name in SOURCES:
+        program(name)
+
+
 def up(folder):
     program("nginx")  # the tests start it themselves
     servers = servers_in(folder)
@@ -58,7 +64,7 @@ def down(folder):
 
 
 def main():
-    actions = {"up": up, "down": down}
+    actions = {"install": install, "up": up, "down": down}
     parser = argparse.ArgumentParser("bin/services", description=__doc__)
     parser.add_argument("action", choices=actions)
     action = actions[parser.parse_args().action]
