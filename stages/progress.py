@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
+from crawlmgr.engine.outcomes import pages_used
 from stages import live
 from stages.models import Run
 
@@ -15,7 +16,7 @@ ENOUGH_FOR_A_RATE = 20
 class Progress:
     run: Run
     done: int  # of the inputs of the stage that it is in
-    total: int  # which grows while `fetch` finds links
+    total: int  # which grows while `fetch` finds links, up to the page limit
     per_second: float
 
     @property
@@ -36,9 +37,12 @@ def of(runs: Iterable[Run]) -> list[Progress]:
     for run in runs:
         stage_run = run.current_stage_runs()[run.stage]
         done = stage_run.inputs - stage_run.pending
+        total = stage_run.inputs
+        if run.stage == "fetch":
+            total = min(total, done + max(0, run.site.max_pages - pages_used(stage_run.reasons)))
         telling = done >= ENOUGH_FOR_A_RATE and run.status == Run.Status.RUNNING
         rate = done / stage_run.seconds if telling and stage_run.seconds else 0.0
         if now := fetching.get(run.pk):
-            done, rate = min(done + now.uncommitted, stage_run.inputs), now.pages_per_second
-        found.append(Progress(run, done, stage_run.inputs, rate))
+            done, rate = min(done + now.uncommitted, total), now.pages_per_second
+        found.append(Progress(run, done, total, rate))
     return found

@@ -1,5 +1,6 @@
 """What can become of a URL in a stage. Every input ends with exactly one reason, and a reason implies its outcome."""
 
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import Self
 
@@ -162,3 +163,14 @@ class PageError(Exception):
 
     def __str__(self) -> str:
         return self.reason.told(self.detail)
+
+
+USE_NO_PAGE = frozenset(
+    {Reason.REDIRECTED, Reason.ROBOTS_FORBIDS, Reason.PAGE_LIMIT, Reason.TRAP, Reason.LISTING_READ}
+    | {Reason.UNWANTED_TYPE, Reason.HOST_DOWN, Reason.CANCELLED, Reason.RESERVED, Reason.TAKEN_DOWN}
+)
+
+
+def pages_used(fetched: Mapping[Reason, int]) -> int:
+    """How much of a site's page limit these outcomes of `fetch` take."""
+    return sum(count for reason, count in fetched.items() if reason not in USE_NO_PAGE)

@@ -14,7 +14,7 @@ from django.db.models import QuerySet
 from crawlmgr import database
 from crawlmgr.engine import platforms, urls
 from crawlmgr.engine.limits import MAX_REDIRECTS
-from crawlmgr.engine.outcomes import Reason
+from crawlmgr.engine.outcomes import USE_NO_PAGE, Reason, pages_used
 from crawlmgr.engine.traps import Lead, Traps
 from stages import live
 from stages.crawling import redirects, sessions, sources
@@ -31,11 +31,6 @@ Kind, Status = Entry.Kind, Entry.Status
 
 MAX_FOUND = 2000  # URLs kept in memory, and written in one transaction
 
-# Outcomes that take nothing from the page limit.
-_FREE = frozenset(
-    {Reason.REDIRECTED, Reason.ROBOTS_FORBIDS, Reason.PAGE_LIMIT, Reason.TRAP, Reason.LISTING_READ}
-    | {Reason.UNWANTED_TYPE, Reason.HOST_DOWN, Reason.CANCELLED, Reason.RESERVED, Reason.TAKEN_DOWN}
-)
 _SMALL_FIELDS = ["roots", "landed", "seeded", "known_pages_added", "listings", "feeds", "cookies", "hosts"]
 
 
@@ -53,8 +48,7 @@ class Ledger:
             self.frontier.entries.filter(status=Status.IN_FLIGHT).update(status=Status.WAITING, suspect=True)
             if not self.frontier.entries.exists():
                 self.frontier.admit(sources.start_urls(slice.site))
-            used = sum(count for reason, count in slice.stage_runs["fetch"].reasons.items() if reason not in _FREE)
-        self.pages_left = slice.site.max_pages - used
+            self.pages_left = slice.site.max_pages - pages_used(slice.stage_runs["fetch"].reasons)
         self.access = sessions.resume(slice.site, self.checkpoint)
         self.breaker = Breaker(slice.run, self.checkpoint.hosts)
         self.traps = Traps(bytes(self.checkpoint.traps))
@@ -244,7 +238,7 @@ class Ledger:
 
     def _count(self, entry: Entry, reason: Reason) -> None:
         self._let_go(entry)
-        self.pages_left -= entry.kind != Kind.LISTING and reason not in _FREE
+        self.pages_left -= entry.kind != Kind.LISTING and reason not in USE_NO_PAGE
         self._handled += 1
         self._report()
 

@@ -6,8 +6,10 @@ from collections import Counter
 
 import pytest
 
-from tests.support.processes import wait_until
-from tests.support.web import Answer, page, redirect, sitemap, tree, xml
+from tests.support.processes import Installation, wait_until
+from tests.support.web import Answer, WebSite, page, redirect, sitemap, tree, xml
+
+pytestmark = pytest.mark.xdist_group("kill")
 
 COMMIT_PAGES = 20
 STALL_IN_DEDUPE = """
@@ -38,13 +40,22 @@ def has_fates(crawlmgr, stage, count):
     return query(crawlmgr, f"SELECT count(*) FROM stages_fate WHERE stage = '{stage}'")[0][0] >= count
 
 
-@pytest.mark.parametrize("stage", ["discover", "fetch", "extract", "dedupe"])
-def test_the_result_is_that_of_an_undisturbed_crawl(install, serve, stage):
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    """A site, the command that crawls it, and the result."""
     odd = {"/p5": Answer(status=404), "/p6": redirect("/p7"), "/p8": page("page 9"), "/orphan": page("orphan")}
-    web = serve(tree(150) | odd | {"/sitemap.xml": xml(sitemap("/orphan"))})
+    web = WebSite(tree(150) | odd | {"/sitemap.xml": xml(sitemap("/orphan"))})
     command = ("crawl", web.url, "--allow-private", "--delay", "0", "--max-pages", "110")
-    calm, killed = (install(name, CRAWLMGR_COMMIT_PAGES=str(COMMIT_PAGES)) for name in ("calm", "killed"))
+    calm = Installation(tmp_path_factory.mktemp("calm"), CRAWLMGR_COMMIT_PAGES=str(COMMIT_PAGES))
     calm(*command)
+    yield web, command, result(calm)
+    web.stop()
+
+
+@pytest.mark.parametrize("stage", ["discover", "fetch", "extract", "dedupe"])
+def test_the_result_is_that_of_an_undisturbed_crawl(install, undisturbed, stage):
+    web, command, expected = undisturbed
+    killed = install("killed", CRAWLMGR_COMMIT_PAGES=str(COMMIT_PAGES))
     web.log.clear()
 
     (killed.folder / "stalling.py").write_text(STALL_IN_DEDUPE)
@@ -59,6 +70,6 @@ def test_the_result_is_that_of_an_undisturbed_crawl(install, serve, stage):
     web.latency = 0
     killed(*command)
 
-    assert result(killed) == result(calm)
+    assert result(killed) == expected
     twice = {web.origin + path for path, count in Counter(web.page_paths).items() if count > 1}
     assert not twice & {url for (url,) in committed} and len(twice) <= COMMIT_PAGES + 1

@@ -38,6 +38,7 @@ def by_path(crawled, web):
     return {record.url.removeprefix(web.origin): record for record in crawled.records}
 
 
+@pytest.mark.one_database
 def test_each_type_gives_markdown_and_a_broken_file_fails_alone(state, serve):
     broken = {
         "/bad.docx": Answer(b"PK\x03\x04junk", type=content.DOCX),

@@ -36,6 +36,7 @@ def alerts():
 
 
 @pytest.mark.parametrize("name", BREAKAGES)
+@pytest.mark.one_database
 def test_a_broken_site_keeps_its_records_and_raises_one_alert_each_time(web, name):
     routes, event, words = BREAKAGES[name]
     before = crawl(web).records

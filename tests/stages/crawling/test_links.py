@@ -2,8 +2,10 @@
 
 import pytest
 
+from crawlmgr.engine.client import Client
+from stages.crawling import visits
 from tests.support.crawling import crawl
-from tests.support.web import Answer, html, page
+from tests.support.web import Answer, html, page, tree
 
 pytestmark = pytest.mark.one_database
 
@@ -45,3 +47,14 @@ def test_a_query_is_sent_in_the_encoding_of_its_page(state, serve):
     web = serve({"/": Answer(html("home", "/é?q=é").encode("latin-1"), type="text/html; charset=iso-8859-1")})
     crawl(web)
     assert web.page_paths == ["/", "/%C3%A9?q=%E9"]
+
+
+def test_a_busy_process_reads_links_in_the_sandbox_with_the_same_result(state, serve, monkeypatch):
+    web = serve(tree(8))
+    alone = crawl(web)
+    records, scanned, parse = [(one.url, one.text) for one in alone.records], [], Client.parse
+    monkeypatch.setattr(visits, "MANY_SLICES", 0)
+    monkeypatch.setattr(Client, "parse", lambda *arguments: scanned.append(1) or parse(*arguments))
+    busy = crawl(web, full=True)
+    assert len(scanned) == 8
+    assert [(one.url, one.text) for one in busy.records] == records

@@ -25,12 +25,14 @@ def together(*sites):
     return finish(*operations.run_now(sites, "test"))
 
 
+@pytest.mark.one_database
 def test_the_delay_counts_from_the_end_of_each_reply_robots_txt_and_hops_included(state, serve):
     web = serve(tree(3) | {"/p1": redirect("/moved"), "/moved": page("moved")}, latency=0.05)
     crawl(web, delay=0.15)
     assert len(web.log) == 7 and min(gaps(web.log)) >= 0.15
 
 
+@pytest.mark.one_database
 def test_crawl_delay_holds_at_no_delay_and_with_many_connections(state, serve):
     web = serve(tree(4) | {"/robots.txt": text("User-agent: *\nCrawl-delay: 0.2")})
     crawl(web, connections=4)
@@ -48,6 +50,7 @@ def test_sites_that_share_a_host_take_turns(state, serve, settings):
     assert len(turns) > 3
 
 
+@pytest.mark.one_database
 def test_connections_are_used_side_by_side_up_to_their_number(state, serve):
     web = serve(tree(25), latency=0.1)
     assert len(crawl(web, connections=3).records) == 25
@@ -72,6 +75,7 @@ def test_a_host_that_asks_for_a_pause_gets_one(state, serve, status, retry_after
     assert gap_after(web, status) >= least
 
 
+@pytest.mark.one_database
 def test_a_slow_host_delays_no_other(state, serve):
     quick = serve(tree(10))
 

@@ -30,6 +30,7 @@ def test_a_start_url_that_moves_takes_the_scope_along(state, serve, move):
         ("old/", "/docs/", ["/docs/", "/docs/a"]),
     ],
 )
+@pytest.mark.one_database
 def test_the_folder_follows_the_landing_only_if_it_must(state, serve, start, landing, expected):
     web = serve(
         {f"/{start}": redirect(landing), landing: page("docs", "a", "/blog"), "/docs/a": page("a"), "/blog": page("b")}
@@ -83,6 +84,7 @@ def test_a_start_url_may_bounce_off_another_host(state, serve):
 @pytest.mark.parametrize(
     ("sent", "requested"), [("/caf\xc3\xa9", "/caf%C3%A9"), ("/caf\xe9", "/caf%E9"), (" a b#c ", "/a%20b")]
 )
+@pytest.mark.one_database
 def test_a_raw_location_is_read_as_browsers_do(state, serve, sent, requested):
     web = serve({"/": page("home", "/go"), "/go": redirect(sent), requested: page("target")})
     assert crawl(web).holding("target") == 1
@@ -98,6 +100,7 @@ def test_a_raw_location_is_read_as_browsers_do(state, serve, sent, requested):
         (redirect("file:///etc/hostname"), Reason.BAD_REDIRECT),
     ],
 )
+@pytest.mark.one_database
 def test_a_redirect_that_leads_nowhere_fails_alone(state, serve, route, reason):
     web = serve({"/": page("home", "/a"), "/robots.txt": text(""), "/sitemap.xml": text(""), "*": route})
     crawled = crawl(web)
@@ -116,6 +119,7 @@ def test_a_redirect_loop_loses_no_link_of_the_pages_fetched_beside_it(state, ser
 
 
 @pytest.mark.parametrize("content", ["0;url=new.html", "5; URL='new.html'", "0, new.html", " 0 ; url = new.html"])
+@pytest.mark.one_database
 def test_a_refresh_stub_is_followed_and_yields_no_record(state, serve, content):
     stub = Answer(f'<meta content="{content}" http-equiv=Refresh><p>This page has moved.</p>')
     assert crawl(serve({"/": page("home", "/old"), "/old": stub, "/new.html": page("new")})).paths == ["/", "/new.html"]
@@ -124,5 +128,6 @@ def test_a_refresh_stub_is_followed_and_yields_no_record(state, serve, content):
 @pytest.mark.parametrize(
     "head", ["<meta http-equiv=refresh content='300'>", "<meta http-equiv=refresh content='9;url=/gone'>"]
 )
+@pytest.mark.one_database
 def test_a_refresh_does_not_cost_a_real_page_its_record(state, serve, head):
     assert crawl(serve({"/": page("home", head=head)})).paths == ["/"]

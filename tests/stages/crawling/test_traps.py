@@ -87,6 +87,7 @@ TRAPS = {
 
 
 @pytest.mark.parametrize("name", TRAPS)
+@pytest.mark.one_database
 def test_a_trap_ends_within_forty_fruitless_requests(state, serve, name):
     entrance, trap = TRAPS[name]
     routes = {"/": page("home", entrance, "/a"), "/a": page("a", "/b"), "/b": page("a real page")}
@@ -98,6 +99,7 @@ def test_a_trap_ends_within_forty_fruitless_requests(state, serve, name):
     assert crawled.holding("a real page") == 1
 
 
+@pytest.mark.one_database
 def test_a_trap_does_not_grow_from_run_to_run_or_across_slices(state, serve, settings):
     settings.COMMIT_PAGES, settings.SLICE_SECONDS = 5, 0.1
     web = serve({"/": page("home", "/day?d=2026-05-01"), "/robots.txt": text(""), "/sitemap.xml": text(""), "*": days})
@@ -112,6 +114,7 @@ def bare_list(*links):
 
 
 @pytest.mark.parametrize("all_linked_at_once", [False, True])
+@pytest.mark.one_database
 def test_a_long_archive_is_not_cut_off(state, serve, all_linked_at_once):
     routes = {f"/list?n={n}": bare_list(f"/entry?n={n}", f"/list?n={min(n + 1, 69)}") for n in range(70)}
     routes["/"] = page("home", *itertools.islice(routes, None if all_linked_at_once else 1))
@@ -135,6 +138,7 @@ def test_a_trap_ends_beside_an_archive_that_goes_on(state, serve):
         "<table><tr><th>A</th><th>B</th><th>C</th></tr><tr><td>1{0}0</td><td>2{0}0</td><td>3{0}0</td></tr></table>",
     ],
 )
+@pytest.mark.one_database
 def test_pages_that_differ_only_in_their_data_are_no_trap(state, serve, data):
     routes = {
         f"/item?id={n}": Answer(html("an item", f"/item?id={min(n + 1, 49)}", extra=data.format(n))) for n in range(50)
