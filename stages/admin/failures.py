@@ -45,6 +45,8 @@ def _record_link(story: explain.Story) -> str:
     if not (story.entry and is_kept) or story.is_taken_down:
         return ""
     site, url = story.run.site, story.entry.url
+    if site.linkedin_export:  # its posts have URLs of their own, and it need not hold a profile
+        return reverse("admin:record_list", query={"site": site.slug})
     if site.item_selector:  # the URL alone does not give an item's id
         return reverse("admin:latest_content", query={"url": url})
     return reverse("admin:record_detail", args=[site.slug, record_id(site.slug, url)])

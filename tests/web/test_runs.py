@@ -1,6 +1,7 @@
 """Runs, their URLs, failures and the dashboard."""
 
 import html
+import io
 import re
 import socket
 from datetime import timedelta
@@ -12,6 +13,7 @@ from sites.models import Site
 from stages import live, operations
 from stages.models import Entry, Run, Worker
 from tests.support.crawling import add_site, crawl, finish
+from tests.support.documents import zipped
 from tests.support.web import Answer, page
 
 
@@ -142,3 +144,11 @@ def test_advice_names_options_and_no_flags(web, admin):
     run = crawl(web, allow_private=False).run
     explanation = admin.get(f"/admin/runs/{run.pk}/").context["cause"]
     assert "“allow private addresses”" in explanation and "--" not in explanation
+
+
+def test_a_member_s_export_without_a_profile_leads_to_its_posts(state, admin):
+    profile = "https://www.linkedin.com/in/ada"
+    shares = "Date,ShareLink,ShareCommentary\n2024-05-06 07:08:09,https://www.linkedin.com/feed/update/1,Fog today\n"
+    crawl(profile, linkedin_export=io.BytesIO(zipped({"Shares.csv": shares})))
+    link = re.search(r'href="([^"]*)">.*Open the record', admin.get(f"/admin/why/?url={profile}").text)[1]
+    assert "Fog today" in admin.get(link).text
