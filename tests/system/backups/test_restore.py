@@ -193,10 +193,9 @@ def test_the_id_of_a_deleted_row_is_not_given_out_again(install, tmp_path):
     assert sql(second, "INSERT INTO auth_group (name) VALUES ('new') RETURNING id") == [(701,)]
 
 
-def test_sites_whose_secrets_the_new_key_does_not_open_are_named(install, tmp_path):
+def test_sites_whose_secrets_the_new_key_does_not_open_are_named(install, serve, tmp_path):
     old, same, other = (install(name, SECRET_KEY=key) for name, key in [("old", "a"), ("same", "a"), ("other", "b")])
-    (old.folder / "sites.csv").write_text("url,slug,basic_auth\nhttps://closed.example/,closed,keeper:word\n")
-    old("import_sites", "sites.csv")
+    old("crawl", serve(tree(1)).url, "--allow-private", "--delay", "0", "--basic-auth", "keeper:word")
     old("backup", tmp_path / "backups")
     assert "Secrets" not in same("restore", tmp_path / "backups").stderr
-    assert "does not open those of 1 site: closed" in other("restore", tmp_path / "backups").stderr
+    assert "does not open those of 1 site: 127-" in other("restore", tmp_path / "backups").stderr
