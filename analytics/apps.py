@@ -10,14 +10,14 @@ class AnalyticsConfig(AppConfig):
 
     def ready(self) -> None:
         from sites.models import Site
-        from stages import publishing
+        from stages.corpus import publishing
 
         publishing.published.connect(_load_if_approved)
         pre_delete.connect(_forget_site, Site)
 
 
 def _load_if_approved(snapshot: Any, **_: Any) -> None:
-    from stages import chores
+    from stages.execution import chores
 
     if snapshot.approved_by and snapshot.site.analytics:
         chores.request(AnalyticsConfig.name)
@@ -26,7 +26,7 @@ def _load_if_approved(snapshot: Any, **_: Any) -> None:
 def _forget_site(instance: Any, **_: Any) -> None:
     from analytics.models import SiteToForget
     from analytics.mongo import loads
-    from stages import chores
+    from stages.execution import chores
 
     if settings.MONGODB_URL:
         SiteToForget.objects.create(name=loads.site_name(instance))

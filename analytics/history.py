@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 
-from crawlmgr import database
+from crawlmgr.db import database
 from sites.models import Site
 from stages.models import Snapshot
 

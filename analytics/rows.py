@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 from analytics.columns import COSTLY, FIELDS, VALUES, is_chosen, value_key
 from crawlmgr.engine import urls
 from crawlmgr.engine.records import Metadata
-from stages import snapshots, tables
+from stages.corpus import snapshots
+from stages.files import tables
 from stages.models import Snapshot
 
 _TIME = pa.timestamp("s")

@@ -8,10 +8,10 @@ from analytics import history
 from analytics.mongo.connection import MongoDown
 from crawlmgr.engine.outcomes import Reason
 from sites.models import Site
-from stages import chores, fates
-from stages.contract import Stage
+from stages.execution import chores, fates
+from stages.execution.contract import Stage
+from stages.execution.slices import Slice
 from stages.models import Entry, StageRun
-from stages.slices import Slice
 
 log = logging.getLogger(__name__)
 

@@ -6,20 +6,20 @@ from collections.abc import Callable
 from django.conf import settings
 
 from analytics.datasets import contents
-from analytics.graph import nodes
 from analytics.mongo import loads
 from analytics.mongo.connection import connected
-from crawlmgr import database
+from crawlmgr.db import database
 from stages import files
+from stages.corpus.graph import nodes
+from stages.corpus.tombstones import Tombstones
 from stages.models import File
-from stages.tombstones import Tombstones
 
 
 def purge(tombstones: Tombstones, check: Callable[[], None] = lambda: None) -> None:
     """Safe to repeat. Raises `Unavailable` if MongoDB or storage is down."""
     if not tombstones:
         return
-    for rows in database.pages_of(File.objects.filter(kind=File.Kind.GRAPH), "name"):
+    for rows in database.in_pieces(File.objects.filter(kind=File.Kind.GRAPH), "name"):
         for pk, name in rows:
             check()
             _rewrite_graph(pk, name, tombstones)

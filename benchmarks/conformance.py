@@ -15,8 +15,8 @@ from pathlib import Path
 
 from webencodings.labels import LABELS
 
-from crawlmgr.engine.content.encoding import encoding_of
-from crawlmgr.engine.robots import Robots
+from crawlmgr.engine.dom.encoding import encoding_of
+from crawlmgr.engine.policy.robots import Robots
 
 Result = tuple[str, str, bool]  # the suite, the case, and whether it came out right
 

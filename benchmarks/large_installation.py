@@ -10,13 +10,16 @@ from django.db import connection, models
 from django.db.models import Max
 from django.utils import timezone
 
-from crawlmgr import database
 from crawlmgr.accounts import audit
+from crawlmgr.db import database
 from crawlmgr.engine.extraction import Signed, empty_record
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.replies import Reply
 from sites.models import Site
-from stages import fates, files, runs, snapshots, tables
+from stages import files
+from stages.corpus import snapshots
+from stages.execution import fates, lifecycle
+from stages.files import tables
 from stages.models import Batch, Entry, Fate, File, Run, SiteState, Snapshot, StageRun, Tally
 
 RECORDS_A_FILE = 200
@@ -65,7 +68,7 @@ def _add_runs(count: int) -> list[Run]:
     Site.objects.bulk_create(run.site for run in made)
     for run in made:
         run.site_id = run.site.pk
-    runs.create(made, now)
+    lifecycle.create(made, now)
     Run.objects.filter(finished_at=None).update(stage="fetch")
     return made
 

@@ -17,7 +17,7 @@ SITES, PAGES, SITES_FOR_TICK = 2000, 5, 20_000
 _MAKE_DUE = "UPDATE crawl_sites_site SET next_run_at = datetime('now', '-1 second')"
 _TIME_TICK = """
 import time
-from stages.tick import tick
+from stages.execution.tick import tick
 for _ in range(2):
     started = time.monotonic()
     print(f"{len(tick())} runs started in {time.monotonic() - started:.3f} s")

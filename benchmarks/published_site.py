@@ -10,14 +10,17 @@ from typing import IO
 import pyarrow as pa
 from django.utils import timezone
 
-from analytics.graph import nodes
-from crawlmgr import database
+from crawlmgr.db import database
 from crawlmgr.engine.extraction import Signed, empty_record
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.records import Record
 from crawlmgr.engine.replies import Reply
 from sites.models import Site
-from stages import files, publishing, runs, snapshots, tables
+from stages import files
+from stages.corpus import publishing, snapshots
+from stages.corpus.graph import nodes
+from stages.execution import lifecycle
+from stages.files import tables
 from stages.models import File, Run, Snapshot
 
 PAGES_A_FILE = 200
@@ -29,7 +32,7 @@ def publish(pages: int) -> str:
     """Returns its slug. One page in a hundred changes between the snapshots."""
     site = Site.objects.create(start_urls=["https://published.example/"])
     run = Run(site=site, status=Run.Status.SUCCEEDED, finished_at=timezone.now())
-    runs.create([run], timezone.now())
+    lifecycle.create([run], timezone.now())
     pick, urls = random.Random(0), [f"{site.start_urls[0]}page/{n}" for n in range(pages)]
     words = ["".join(pick.choices("abcdefghijklmnopqrstuvwxyz", k=7)) for _ in range(20_000)]
     rows, graph = [], []

@@ -1,28 +1,15 @@
-"""The Celery application, its queues, and how its workers start and stop."""
+"""The entry point of Celery's workers, and how they start and stop. Django is not set up when this is imported."""
 
-import os
 from importlib import import_module
 from typing import Any
 
-from celery import Celery, signals
-from kombu import Exchange, Queue
+from celery import signals
 
-from crawlmgr.engine.tuning import tune
+from crawlmgr.engine.runtime.tuning import tune
+from crawlmgr.servers.celery_app import app
 
 tune()
-os.environ.setdefault("DJANGO_SETTINGS_MODULE", "crawlmgr.settings")
 
-# `tick` has a queue of its own, served by the beat's process, so that no backlog of crawl work can hold it up.
-QUEUES = ("tick", "fetch", "process")
-
-app = Celery("crawlmgr", include=["stages.tasks"])
-app.config_from_object("django.conf:settings", namespace="CELERY")
-_exchange = Exchange("crawlmgr", type="topic")
-app.conf.task_queues = [
-    Queue(name, _exchange, routing_key=name, queue_arguments={"x-queue-type": "quorum"}) for name in QUEUES
-]
-app.conf.task_default_queue = "process"
-app.conf.task_routes = {"crawlmgr.tick": {"queue": "tick"}}
 
 _presence: list[Any] = []
 
@@ -34,14 +21,15 @@ def keep_djangos_logging(**kwargs: Any) -> None:
 
 @signals.worker_process_init.connect  # type: ignore[untyped-decorator]
 def start_child(**kwargs: Any) -> None:
-    from stages import leases
+    from stages.execution import leases
 
     leases.exit_when_hung()  # the parent then starts another
 
 
 @signals.worker_ready.connect  # type: ignore[untyped-decorator]
 def arrive(**kwargs: Any) -> None:
-    from stages import files, workers
+    from stages import files
+    from stages.execution import workers
 
     if "fetch" in app.amqp.queues.consume_from:  # or its first slices would all stand still while one loads these
         for module in ("stages.crawling.crawler", "pyarrow.parquet", "redis"):
@@ -53,7 +41,7 @@ def arrive(**kwargs: Any) -> None:
 
 @signals.worker_shutting_down.connect  # type: ignore[untyped-decorator]
 def hand_work_back(**kwargs: Any) -> None:
-    from stages import leases
+    from stages.execution import leases
 
     leases.shutdown.set()
 

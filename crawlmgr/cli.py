@@ -3,8 +3,9 @@
 import os
 import sys
 
-from crawlmgr.engine.tuning import tune
-from crawlmgr.terminal import fail
+from crawlmgr.console.terminal import fail
+from crawlmgr.engine.plugins import PluginError, any_added
+from crawlmgr.engine.runtime.tuning import tune
 
 USAGE = """usage: crawlmgr COMMAND [options]
 
@@ -45,7 +46,7 @@ def main() -> None:
     if command in ("-h", "--help"):
         return print(USAGE)
     if command == "--version":
-        from crawlmgr.engine.access import __version__
+        from crawlmgr.engine.version import __version__
 
         return print(__version__)
 
@@ -53,13 +54,13 @@ def main() -> None:
 
     tune()
     try:
-        _check_plugins()
+        check_plugins()
         if command == "extract":  # it needs no database, and setting Django up costs as much as 100 pages
             from crawlmgr.extract import main as extract
 
             return extract(sys.argv[2:])
         return _manage(command)
-    except ImproperlyConfigured as error:
+    except (ImproperlyConfigured, PluginError) as error:
         fail(str(error))
     except KeyboardInterrupt:
         sys.exit(130)
@@ -67,14 +68,16 @@ def main() -> None:
         os._exit(141)
 
 
-def _check_plugins() -> None:
-    import crawlmgr.environment  # noqa: F401 (it reads .env)
-    from crawlmgr.engine import plugins
+def check_plugins() -> None:
+    """Load every plug-in, so that a broken one stops a command at once instead of failing a run page by page."""
+    import crawlmgr.config.environment  # noqa: F401 (it reads .env)
 
-    try:
-        plugins.check()
-    except plugins.PluginError as error:
-        fail(str(error))
+    if any_added():
+        from crawlmgr.engine import content, platforms, schemes
+
+        for table in (platforms.PLATFORMS, content.CONTENT_TYPES, schemes.PROTOCOLS):
+            for name in table.added:
+                table.load(name)
 
 
 def _manage(command: str) -> None:
@@ -97,7 +100,7 @@ def _manage(command: str) -> None:
 
 
 def _prepare_database() -> None:
-    from crawlmgr.commands import prepare_database
+    from crawlmgr.console.commands import prepare_database
     from crawlmgr.errors import Refused
 
     try:

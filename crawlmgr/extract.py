@@ -5,13 +5,13 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from crawlmgr import environment
+from crawlmgr.config import environment
+from crawlmgr.console.terminal import fail, one_line_errors, printable
 from crawlmgr.engine import formats
-from crawlmgr.engine.content.extractors import DEFAULT_ENGINE, ENGINES
 from crawlmgr.engine.documents import ExtractionSettings
-from crawlmgr.engine.local_files import extract_files
+from crawlmgr.engine.extractors import DEFAULT_EXTRACTOR, EXTRACTORS
+from crawlmgr.engine.library.local_files import extract_files
 from crawlmgr.engine.records import Record
-from crawlmgr.terminal import fail, one_line_errors, printable
 
 
 def main(arguments: list[str]) -> None:
@@ -21,7 +21,9 @@ def main(arguments: list[str]) -> None:
     kinds = "HTML, PDF, DOCX, text, Markdown, JSON, XML or WARC, gzipped or not; or the ZIP of a LinkedIn export"
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help=kinds)
     parser.add_argument("--output", "-o", required=True, type=Path, metavar="FILE", help=", ".join(formats.FORMATS))
-    parser.add_argument("--engine", choices=list(ENGINES), default=DEFAULT_ENGINE, help="the main-content extractor")
+    parser.add_argument(
+        "--engine", choices=list(EXTRACTORS), default=DEFAULT_EXTRACTOR, help="the main-content extractor"
+    )
     parser.add_argument("--keep-links", action="store_true", help="keep link targets in the text")
     parser.add_argument("--keep-images", action="store_true", help="keep images in the text")
     one_line_errors(parser)

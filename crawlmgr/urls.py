@@ -6,11 +6,10 @@ admin.autodiscover()  # here and not at start-up, so that commands do not import
 
 API_MODULES = [
     "crawlmgr.web.api.schema",
-    "crawlmgr.accounts.api",
+    "crawlmgr.web.api.accounts",
     "crawlmgr.notifications.api",
     "crawlmgr.system.api",
     "analytics.api",
-    "sites.api",
     "stages.api",
 ]
 

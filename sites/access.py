@@ -4,21 +4,32 @@ import base64
 import binascii
 import io
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from django.core.exceptions import ValidationError
 
-from crawlmgr.engine import logins, urls
-from crawlmgr.engine.access import Access
+from crawlmgr.engine import urls
+from crawlmgr.engine.net import logins
+from crawlmgr.engine.net.access import Access
+from crawlmgr.engine.net.proxies import parse_proxy
 from crawlmgr.engine.outcomes import PageError, Reason
-from crawlmgr.engine.proxies import parse_proxy
 from crawlmgr.engine.replies import Reply
 from sites import secrets
 
-if TYPE_CHECKING:
-    from sites.models import Site
-
 LOGIN = ("headers", "cookies", "basic_auth", "bearer_token", "platform_token")
+
+
+class AccessOptions(Protocol):
+    """Of a site."""
+
+    start_urls: list[str]
+    further_hosts: list[str]
+    allow_private: bool
+    ca_certificate: str
+    connections: int
+    basic_auth: str
+    bearer_token: str
+    linkedin_export: str
 
 
 class ExportField(secrets.SecretField):
@@ -38,7 +49,7 @@ class ExportField(secrets.SecretField):
             raise ValueError("this is not a ZIP file in Base64") from None
 
 
-def of(site: "Site", user_agent: str) -> Access:
+def of(site: AccessOptions, user_agent: str) -> Access:
     access = Access(user_agent, site.allow_private, site.ca_certificate, site.connections)
     access.proxy = parse_proxy(_revealed(site, "proxy"))
     if any(getattr(site, name) for name in LOGIN):
@@ -59,7 +70,7 @@ def of(site: "Site", user_agent: str) -> Access:
     return access
 
 
-def check(site: "Site") -> None:
+def check(site: AccessOptions) -> None:
     if site.basic_auth and site.bearer_token:
         raise ValidationError({"bearer_token": "a site has a bearer token or a user and password, not both"})
     if site.linkedin_export and not _profile_url(site):
@@ -67,7 +78,7 @@ def check(site: "Site") -> None:
         raise ValidationError({"linkedin_export": f"a start URL must be the member's profile, such as {example}"})
 
 
-def sent_elsewhere(before: "Site", site: "Site") -> dict[str, str]:
+def sent_elsewhere(before: AccessOptions, site: AccessOptions) -> dict[str, str]:
     """By option, why. Whoever could point a stored secret at a host of their own could read it there."""
     kept = [name for name in LOGIN if getattr(site, name) and getattr(site, name) == getattr(before, name)]
     if not kept:
@@ -81,11 +92,11 @@ def sent_elsewhere(before: "Site", site: "Site") -> dict[str, str]:
     return {name: why % places[0] for name, places in added.items() if places}
 
 
-def _profile_url(site: "Site") -> str | None:
+def _profile_url(site: AccessOptions) -> str | None:
     return next((url for url in site.start_urls if urls.is_among(url, ["*.linkedin.com"])), None)
 
 
-def _revealed(site: "Site", name: str) -> str:
+def _revealed(site: AccessOptions, name: str) -> str:
     try:
         return secrets.reveal(getattr(site, name))
     except secrets.Unreadable as error:

@@ -6,10 +6,9 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied, ValidationError
 
-from crawlmgr import database
-from crawlmgr.accounts import audit
 from crawlmgr.accounts.models import Event, User
-from sites import lists, rights, validators
+from crawlmgr.db import database
+from sites import rights, validators
 from sites.models import Site
 from sites.options import OPTIONS
 from sites.schedules import Frequency
@@ -47,7 +46,7 @@ def change_all(ids: Iterable[int], values_for: Callable[[Site], Mapping[str, Any
                     site.complete()
                     names.update(differing)
                     changed.append(site)
-                    events.append(_change_event(user, before, site))
+                    events.append(change_event(user, before, site))
             Site.objects.bulk_create(changed, update_conflicts=True, unique_fields=["id"], update_fields=names)
             Event.objects.bulk_create(events)
             count += len(changed)
@@ -57,20 +56,6 @@ def change_all(ids: Iterable[int], values_for: Callable[[Site], Mapping[str, Any
 def tag(ids: Iterable[int], user: User, *, add: Iterable[str] = (), remove: Iterable[str] = ()) -> int:
     added, removed = validators.tags(add), validators.tags(remove)
     return change_all(ids, lambda site: {"tags": [t for t in [*site.tags, *added] if t not in removed]}, user)
-
-
-def import_list(
-    data: bytes, filename: str, user: User, *, dry_run: bool, skip_errors: bool
-) -> tuple[lists.ImportPlan, bool]:
-    """The plan, and whether it was carried out."""
-    plan = lists.plan_import(lists.read_list(data, filename), as_admin=user.is_admin)
-    if dry_run or (plan.problems and not skip_errors):
-        return plan, False
-    with database.writing():
-        lists.apply_import(plan)
-        audit.log(user, "added", f"from {filename}", (change.site.slug for change in plan.added))
-        Event.objects.bulk_create(_change_event(user, change.before, change.site) for change in plan.changed)
-    return plan, True
 
 
 def differences(before: Site, site: Site) -> list[str]:
@@ -85,7 +70,7 @@ def describe(before: Site | None, site: Site) -> str:
     return "; ".join(f"{name}: {_shown(before, name)} → {_shown(site, name)}" for name in differences(before, site))
 
 
-def _change_event(user: User, before: Site | None, site: Site) -> Event:
+def change_event(user: User, before: Site | None, site: Site) -> Event:
     return Event(user=str(user), action="changed", site=site.slug, detail=describe(before, site))
 
 

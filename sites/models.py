@@ -10,15 +10,16 @@ from django.db import models
 from django.utils import timezone
 from django.utils.text import slugify
 
-from crawlmgr.engine import logins, platforms, urls
-from crawlmgr.engine.access import Access
-from crawlmgr.engine.content.extractors import DEFAULT_ENGINE, ENGINES
-from crawlmgr.engine.content.wanted import Wanted
+from crawlmgr.engine import platforms, urls
 from crawlmgr.engine.documents import ExtractionSettings, RuleTexts
-from crawlmgr.engine.opt_outs import Purpose
-from crawlmgr.engine.patterns import Patterns
-from crawlmgr.engine.proxies import parse_proxy
-from crawlmgr.engine.scope import Scope, root_of
+from crawlmgr.engine.extractors import DEFAULT_EXTRACTOR, EXTRACTORS
+from crawlmgr.engine.net import logins
+from crawlmgr.engine.net.access import Access
+from crawlmgr.engine.net.proxies import parse_proxy
+from crawlmgr.engine.policy.opt_outs import Purpose
+from crawlmgr.engine.policy.patterns import Patterns
+from crawlmgr.engine.policy.scope import Scope, root_of
+from crawlmgr.engine.policy.wanted import Wanted
 from sites import access, validators
 from sites.fields import LinesField, to_lines
 from sites.options import Group, option
@@ -42,7 +43,7 @@ class Rendering(models.TextChoices):
 
 
 def engine_choices() -> list[tuple[str, str]]:
-    return [(name, name) for name in ENGINES]
+    return [(name, name) for name in EXTRACTORS]
 
 
 def _between(low: float, high: float) -> list[Any]:
@@ -454,7 +455,7 @@ class Site(models.Model):
     @property
     def extraction(self) -> ExtractionSettings:
         return ExtractionSettings(
-            self.engine or DEFAULT_ENGINE,
+            self.engine or DEFAULT_EXTRACTOR,
             self.keep_links,
             self.keep_images,
             purpose=self.purpose,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Self
 
-from crawlmgr.engine.patterns import Patterns
+from crawlmgr.engine.policy.patterns import Patterns
 
 _SETTING = re.compile(r"\s+(\w+)\s*=\s*(\S+)$")
 _UNITS = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}

@@ -10,9 +10,9 @@ from contextlib import contextmanager
 from django.core.exceptions import ValidationError
 
 from crawlmgr.engine import urls
-from crawlmgr.engine.content import wanted
 from crawlmgr.engine.documents import RuleTexts
-from crawlmgr.engine.patterns import Patterns
+from crawlmgr.engine.policy import wanted
+from crawlmgr.engine.policy.patterns import Patterns
 from crawlmgr.engine.records import Metadata, Record
 from sites.fields import to_lines
 from sites.rules import UrlRule

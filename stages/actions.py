@@ -5,17 +5,20 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from crawlmgr import database
 from crawlmgr.accounts import audit
-from crawlmgr.accounts.models import User
-from crawlmgr.engine.opt_outs import Purpose
+from crawlmgr.accounts.models import Event, User
+from crawlmgr.db import database
+from crawlmgr.engine.library.readings import Reading
 from crawlmgr.engine.outcomes import Reason
-from crawlmgr.engine.reading.readings import Reading
+from crawlmgr.engine.policy.opt_outs import Purpose
 from crawlmgr.errors import Refused
-from sites import editing
+from sites import editing, lists
 from sites.models import Site
-from stages import deletion, export_jobs, operations, previews, publishing, reads
+from stages import operations
+from stages.corpus import export_jobs, publishing
 from stages.models import Export, Run, Snapshot
+from stages.on_demand import previews, reads
+from stages.upkeep import deletion
 
 
 def save_site(user: User, pk: int | None, values: Mapping[str, Any]) -> Site:
@@ -98,3 +101,17 @@ def read(user: User, urls: list[str], site: Site | None, max_age: float, options
     if asked := [reading.url for reading in readings if not reading.cached and reading.reason is not Reason.BAD_URL]:
         audit.log(user, "read", ", ".join(asked)[:2000], [base.slug])
     return readings
+
+
+def import_list(
+    data: bytes, filename: str, user: User, *, dry_run: bool, skip_errors: bool
+) -> tuple[lists.ImportPlan, bool]:
+    """The plan, and whether it was carried out."""
+    plan = lists.plan_import(lists.read_list(data, filename), as_admin=user.is_admin)
+    if dry_run or (plan.problems and not skip_errors):
+        return plan, False
+    with database.writing():
+        operations.apply_import(plan)
+        audit.log(user, "added", f"from {filename}", (change.site.slug for change in plan.added))
+        Event.objects.bulk_create(editing.change_event(user, change.before, change.site) for change in plan.changed)
+    return plan, True

@@ -1,13 +1,13 @@
 """The fourth stage: decide which of the site's records are duplicates, make a snapshot of them, and publish it."""
 
-from stages.contract import Stage
-from stages.slices import Slice
+from stages.execution.contract import Stage
+from stages.execution.slices import Slice
 
 
 class Dedupe(Stage):
     name = "dedupe"
 
     def work(self, slice: Slice) -> None:
-        from stages.deduplication import Deduplication  # with numpy and pyarrow, which most commands do not need
+        from stages.corpus.deduplication import Deduplication  # with numpy and pyarrow, which most commands do not need
 
         Deduplication(slice).run()

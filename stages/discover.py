@@ -4,11 +4,11 @@ The start URLs come first because where they land decides the scope. Their pages
 """
 
 from crawlmgr.engine.outcomes import Reason
-from stages import fates
-from stages.contract import Queue, Stage
 from stages.crawling import frontier
+from stages.execution import fates
+from stages.execution.contract import Queue, Stage
+from stages.execution.slices import Slice
 from stages.models import Batch, Checkpoint, Entry, Fate, Run, StageRun
-from stages.slices import Slice
 
 
 class Discover(Stage):

@@ -10,16 +10,19 @@ from mimetypes import guess_extension
 from django.conf import settings
 from django.db.models import Exists, F, OuterRef, QuerySet, Sum
 
-from crawlmgr import database
-from crawlmgr.engine import sandbox, warc
+from crawlmgr.db import database
+from crawlmgr.engine import warc
 from crawlmgr.engine.extraction import Extracted, Signed, extract_stored, rehearse, settings_hash
 from crawlmgr.engine.outcomes import Outcome, PageError, Reason
 from crawlmgr.engine.records import Record
-from stages import bodies, fates, files, tables
-from stages.contract import Stage
-from stages.fates import Verdict
+from crawlmgr.engine.runtime import sandbox
+from stages import files
+from stages.execution import fates
+from stages.execution.contract import Stage
+from stages.execution.fates import NewFate
+from stages.execution.slices import Slice
+from stages.files import bodies, tables
 from stages.models import QUICK_DELAY, Batch, Entry, Fate, File, Page, Run, StageRun
-from stages.slices import Slice
 
 NO_BATCH = "0"
 MAX_WORKERS = 256
@@ -84,7 +87,7 @@ class _Job:
         self.slice = slice
         self.settings = slice.site.extraction
         self.hash = settings_hash(self.settings)
-        self.verdicts: list[Verdict] = []
+        self.verdicts: list[NewFate] = []
         self.produced = self.invalid = 0
         self.faults: Counter[str] = Counter()
         self.media: list[File] = []
@@ -137,22 +140,22 @@ class _Job:
         wanted: dict[bodies.Location, tuple[Entry, Page]] = {}
         for entry, page in self._pages():
             if page is None:
-                self.verdicts.append(Verdict(entry.pk, Reason.BODY_MISSING))
+                self.verdicts.append(NewFate(entry.pk, Reason.BODY_MISSING))
             elif entry.source != Reason.EMBEDDED and not scope.yields_record(page.url):
                 yield entry, page, PageError(Reason.FOLLOW_ONLY)
             elif self._can_reuse(page):
                 reused = page.reason in (Reason.EXTRACTED, Reason.SOME_INVALID)
                 self.verdicts.append(
-                    Verdict(entry.pk, Reason.RECORDS_REUSED if reused else Reason(page.reason), page.detail)
+                    NewFate(entry.pk, Reason.RECORDS_REUSED if reused else Reason(page.reason), page.detail)
                 )
                 self.produced += page.records if reused else 0
                 self._count_invalid(page)
             elif page.body_file is None:
-                self.verdicts.append(Verdict(entry.pk, Reason.BODY_MISSING))
+                self.verdicts.append(NewFate(entry.pk, Reason.BODY_MISSING))
             else:
                 wanted[bodies.Location(page.body_file.name, page.body_offset, page.body_length)] = entry, page
         stored = dict(bodies.read(wanted))
-        self.verdicts += [Verdict(wanted[place][0].pk, Reason.BODY_MISSING) for place in wanted if place not in stored]
+        self.verdicts += [NewFate(wanted[place][0].pk, Reason.BODY_MISSING) for place in wanted if place not in stored]
         database.let_go()
         function = partial(extract_stored, source=site.slug, settings=self.settings)
         results = sandbox.each(function, list(stored.values()), settings.LIMITS, self.slice.check)
@@ -187,7 +190,7 @@ class _Job:
         return not (self.slice.stage_run.afresh or self.slice.run.full) or page.body_file is None
 
     def _note(self, entry: Entry, page: Page, reason: Reason, detail: str = "") -> None:
-        self.verdicts.append(Verdict(entry.pk, reason, detail))
+        self.verdicts.append(NewFate(entry.pk, reason, detail))
         page.reason, page.detail = reason, fates.storable(detail)
         page.extracted_digest, page.settings_hash = page.digest, "" if reason in _WORTH_ANOTHER_TRY else self.hash
         self.changed.append(page)

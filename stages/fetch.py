@@ -1,11 +1,12 @@
 """The second stage: drain the frontier, keep the pages as WARC, and add the links that they hold."""
 
-from crawlmgr import database
-from stages import fates, tables
-from stages.contract import Queue, Stage
+from crawlmgr.db import database
 from stages.crawling import frontier
+from stages.execution import fates
+from stages.execution.contract import Queue, Stage
+from stages.execution.slices import Slice
+from stages.files import tables
 from stages.models import Batch, Checkpoint, Entry, File, StageRun
-from stages.slices import Slice
 
 
 class Fetch(Stage):
@@ -43,5 +44,5 @@ def _save_url_list(slice: Slice) -> File:
 
     discover, text = slice.stage_runs["discover"], pa.string()
     schema = pa.schema([("url", text), ("found_on", text), ("depth", pa.int32()), ("reason", text)])
-    pages = database.pages_of(fates.of(discover), "entry__url", "entry__found_on", "entry__depth", "reason", size=5000)
-    return tables.save(slice.run, discover, File.Kind.URLS, tables.from_pages(pages, schema, slice.check), schema)
+    pages = database.in_pieces(fates.of(discover), "entry__url", "entry__found_on", "entry__depth", "reason", size=5000)
+    return tables.save(slice.run, discover, File.Kind.URLS, tables.from_rows(pages, schema, slice.check), schema)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 
-from crawlmgr import database
+from crawlmgr.db import database
 from crawlmgr.errors import Refused
+from sites import lists
 from sites.models import Site
-from stages import retention, runs
-from stages.contract import Queue, all_stages, stages_of
-from stages.models import Run, StageRun
+from stages.execution import fates, lifecycle, runs
+from stages.execution.contract import Queue, all_stages, stages_of
+from stages.models import Entry, Run, StageRun
 
 
 def run_now(sites: Iterable[Site], by: str, *, full: bool = False) -> list[Run]:
@@ -24,7 +25,7 @@ def run_now(sites: Iterable[Site], by: str, *, full: bool = False) -> list[Run]:
             # This is their first run, so the one that a new site gets within the hour would only repeat it.
             for site in Site.objects.filter(id__in=new, state=None, next_run_at__isnull=False):
                 Site.objects.filter(pk=site.pk).update(next_run_at=site.schedule.after(now))
-            runs.create(list(new.values()), now)
+            lifecycle.create(list(new.values()), now)
         started += [found.get(site.pk) or new[site.pk] for site in chunk]
     return list(dict.fromkeys(started))
 
@@ -45,13 +46,13 @@ def rerun(site: Site, stage: str, by: str, *, failed_only: bool = False) -> Run:
         run.refresh_from_db()
         previous = run.current_stage_runs()
         repeated = _stages_to_repeat(run, previous, stage, failed_only)
-        if stage == "extract" and (expired := retention.expired_pages(run, failed_only=failed_only)):
+        if stage == "extract" and (expired := expired_pages(run, failed_only=failed_only)):
             raise Refused(
                 f"{expired:,} pages of {site.slug} have expired from storage, so extract cannot be repeated; "
                 "rerun fetch, which downloads them again"
             )
         for name in repeated:
-            attempt = runs.new_attempt(run, name, previous[name].attempt + 1 if name in previous else 1)
+            attempt = lifecycle.new_attempt(run, name, previous[name].attempt + 1 if name in previous else 1)
             attempt.afresh = name == stage and not failed_only
             attempt.save()
         asked = repeated[: repeated.index(stage) + 1]
@@ -73,7 +74,7 @@ def cancel(run: Run) -> Run:
         run.refresh_from_db()
         if run.is_finished:
             raise Refused(f"{run.site.slug} has no unfinished run")
-        runs.end(run, Run.Status.CANCELLED)
+        lifecycle.end(run, Run.Status.CANCELLED)
     return run
 
 
@@ -91,6 +92,15 @@ def resume(sites: Iterable[Site]) -> None:
         with database.writing():
             Site.objects.filter(id__in=chunk).update(paused=False)
             _let_go_on(Run.objects.filter(site__in=chunk, finished_at=None).values_list("id", flat=True))
+
+
+def apply_import(plan: lists.ImportPlan) -> None:
+    """Save a site list. The runs of the sites that it pauses or resumes follow suit."""
+    switched = [change.site for change in plan.changed if "paused" in change.fields]
+    with database.writing():
+        lists.save_import(plan)
+        pause(site for site in switched if site.paused)
+        resume(site for site in switched if not site.paused)
 
 
 def _stages_to_repeat(run: Run, previous: dict[str, StageRun], stage: str, failed_only: bool) -> list[str]:
@@ -113,3 +123,15 @@ def _stages_to_repeat(run: Run, previous: dict[str, StageRun], stage: str, faile
 def _let_go_on(run_ids: Iterable[int]) -> None:
     paused = Run.objects.filter(id__in=list(run_ids), status=Run.Status.PAUSED)
     paused.update(status=Run.Status.RUNNING, wake_at=database.now(), resends=0)
+
+
+def expired_pages(run: Run, *, failed_only: bool) -> int:
+    """How many of the pages that a rerun of `extract` would read are no longer stored."""
+    bodiless = run.site.pages.filter(body_file=None)
+    wanted = run.entries.filter(batch__isnull=False)
+    if failed_only:
+        wanted = wanted.filter(fates__stage="extract", fates__reason__in=fates.FAILURES)
+    return sum(
+        wanted.filter(key__in=[Entry.key_for(run.pk, url) for _, url in rows]).count()
+        for rows in database.in_pieces(bodiless, "url", size=500)
+    )

@@ -12,10 +12,12 @@ from django.test.utils import setup_databases, teardown_databases
 from django.utils import timezone
 from hypothesis import settings as hypothesis_settings
 
-from crawlmgr import database, migrating
+from crawlmgr.db import database, migrating
 from tests.support.environment import SERVICES
 from tests.support.processes import Installation
 from tests.support.web import WebSite
+
+pytest_plugins = ["tests.support.clients"]
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 hypothesis_settings.load_profile("seeded")
@@ -70,7 +72,7 @@ def state(transactional_db):
     """An empty database and cache for work that runs in threads."""
     from django.core.cache import cache
 
-    from stages import leases
+    from stages.execution import leases
 
     cache.clear()
     apps.get_model("contenttypes.ContentType").objects.clear_cache()

@@ -21,3 +21,6 @@ from crawlmgr.settings import DATABASES  # noqa: E402
 if DATABASES["default"]["ENGINE"].endswith("postgresql"):
     DATABASES["default"]["TEST"] = {"NAME": f"test_{os.getpid()}"}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+
+
+WHITENOISE_AUTOREFRESH = True  # or each test client would list every static file

@@ -1,3 +1,5 @@
-from analytics.admin import queries, site_pages
+"""The admin's query tool and reports."""
 
-__all__ = ["queries", "site_pages"]
+from analytics.admin import queries, reports
+
+__all__ = ["queries", "reports"]

@@ -10,7 +10,7 @@ from django.http.response import HttpResponseBase
 
 from analytics.queries.results import Cell, Result, shown
 from crawlmgr.errors import Refused, Unavailable
-from crawlmgr.web import charts, pages
+from crawlmgr.web import charts, views
 from crawlmgr.web.downloads import attachment
 
 MAX_ROWS = 500  # on a page; the CSV file has all
@@ -81,8 +81,8 @@ def respond(
                 return attachment(f"{template}.csv", [content := result.as_csv()], len(content))
             context["answer"] = Answer(result)
     except (Refused, Unavailable) as error:
-        context["error"] = pages.sentence(error)
-    return pages.show(request, f"analytics/{template}", title, **context)
+        context["error"] = views.sentence(error)
+    return views.show(request, f"analytics/{template}", title, **context)
 
 
 def _text(cell: Cell) -> str:

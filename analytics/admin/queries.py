@@ -11,20 +11,20 @@ from django.shortcuts import get_object_or_404, redirect
 
 from analytics.admin import answers, query_form
 from analytics.models import SavedQuery
-from analytics.queries import engine, lookup, saved
+from analytics.queries import lookup, running, saved
 from analytics.queries.query import Query
 from crawlmgr.accounts.models import Role
 from crawlmgr.errors import Refused
-from crawlmgr.web.pages import page, sentence, show, user_of
+from crawlmgr.web.views import admin_view, sentence, show, user_of
 
 
-@page("query/", get=Role.VIEWER, post=Role.VIEWER)
+@admin_view("query/", get=Role.VIEWER, post=Role.VIEWER)
 def query_tool(request: HttpRequest) -> HttpResponseBase:
     query, fault = query_form.read(request.POST or request.GET)
     return _tool(request, query, fault, run=request.method == "POST" and not fault)
 
 
-@page("query/save/", post=Role.OPERATOR)
+@admin_view("query/save/", post=Role.OPERATOR)
 def saved_query_add(request: HttpRequest) -> HttpResponseBase:
     query, fault = query_form.read(request.POST)
     try:
@@ -38,20 +38,20 @@ def saved_query_add(request: HttpRequest) -> HttpResponseBase:
     return redirect("admin:saved_query", kept.pk)
 
 
-@page("query/<id:pk>/", get=Role.VIEWER)
+@admin_view("query/<id:pk>/", get=Role.VIEWER)
 def saved_query(request: HttpRequest, pk: int) -> HttpResponseBase:
     kept = get_object_or_404(SavedQuery, pk=pk)
     return _tool(request, Query(**kept.query), None, run=True, name=kept.name)
 
 
-@page("query/<id:pk>/delete/", post=Role.OPERATOR)
+@admin_view("query/<id:pk>/delete/", post=Role.OPERATOR)
 def saved_query_delete(request: HttpRequest, pk: int) -> HttpResponse:
     saved.delete(kept := get_object_or_404(SavedQuery, pk=pk), str(user_of(request)))
     messages.success(request, f"Deleted {kept}.")
     return redirect("admin:query_tool")
 
 
-@page("query/content/", get=Role.VIEWER)
+@admin_view("query/content/", get=Role.VIEWER)
 def latest_content(request: HttpRequest) -> HttpResponseBase:
     url, found, error = request.GET.get("url", "").strip(), [], ""
     try:
@@ -70,7 +70,7 @@ def _tool(request: HttpRequest, query: Query, fault: Refused | None, *, run: boo
         request,
         "query",
         "Query",
-        (lambda: engine.run(query)) if run else None,
+        (lambda: running.run(query)) if run else None,
         **query_form.context(query, mode if mode in query_form.MODES else query_form.mode_of(query)),
         modes=query_form.MODES,
         error=fault and sentence(fault),

@@ -1,3 +1,5 @@
+"""The API's routes for queries and reports."""
+
 from rest_framework.routers import SimpleRouter
 
 from analytics.api import queries, sites

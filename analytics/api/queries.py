@@ -12,7 +12,7 @@ from rest_framework.response import Response
 
 from analytics.api.answers import RESPONSES, FormatSerializer, respond
 from analytics.models import SavedQuery
-from analytics.queries import engine, lookup, saved
+from analytics.queries import lookup, running, saved
 from analytics.queries.query import Backend, Query
 from crawlmgr.accounts.models import Role
 from crawlmgr.errors import Refused
@@ -55,7 +55,7 @@ class QuerySerializer(serializers.Serializer[Any]):
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         try:
-            engine.check(Query(**attrs))
+            running.check(Query(**attrs))
         except Refused as error:
             raise serializers.ValidationError(str(error)) from None
         return attrs
@@ -88,7 +88,7 @@ class Queries(Resource):
     def create(self, request: Request) -> HttpResponseBase:
         """Run a query. It changes nothing; one that passes a limit on time or memory is refused with 409."""
         query = Query(**self.body(QuerySerializer))
-        return respond(self, lambda: engine.run(query))
+        return respond(self, lambda: running.run(query))
 
 
 class SavedQueries(mixins.ListModelMixin, mixins.RetrieveModelMixin, mixins.DestroyModelMixin, Resource):
@@ -115,7 +115,7 @@ class SavedQueries(mixins.ListModelMixin, mixins.RetrieveModelMixin, mixins.Dest
     @action(detail=True)
     def result(self, request: Request, pk: str) -> HttpResponseBase:
         """Run a saved query."""
-        return respond(self, lambda: engine.run(Query(**self.get_object().query)))
+        return respond(self, lambda: running.run(Query(**self.get_object().query)))
 
 
 class Content(Resource):

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from analytics.models import Dataset, DatasetPages
-from crawlmgr import database
+from crawlmgr.db import database
 from crawlmgr.engine import urls
-from stages.tombstones import Tombstones
+from stages.corpus.tombstones import Tombstones
 
 DIGEST_BYTES = 8
 
@@ -44,7 +44,7 @@ def _holding(tombstones: Tombstones) -> Iterator[int]:
         if any(f".{host}".endswith(f".{domain}") for domain in tombstones.domains):
             yield from pages.values_list("dataset", flat=True)
         elif host in hosts_of_keys:
-            for rows in database.pages_of(pages, "dataset", "digests", size=20):
+            for rows in database.in_pieces(pages, "dataset", "digests", size=20):
                 yield from (dataset for _, dataset, digests in rows if not wanted.isdisjoint(_split(bytes(digests))))
 
 

@@ -19,7 +19,8 @@ from crawlmgr.engine.training import quality
 from crawlmgr.engine.training.chunking import chunks
 from crawlmgr.engine.training.markdown import plain_text
 from crawlmgr.engine.training.masking import Masker
-from stages import snapshots, tables
+from stages.corpus import snapshots
+from stages.files import tables
 from stages.models import Snapshot
 
 _PLACE = ["id", "content_hash", "records_file", "records_row"]

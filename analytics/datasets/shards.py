@@ -13,12 +13,12 @@ from analytics.datasets import card
 from analytics.datasets.contents import Contents
 from analytics.datasets.selection import Selection, with_fields_as_text
 from analytics.models import Dataset
-from crawlmgr import database
+from crawlmgr.db import database
 from crawlmgr.engine import formats
-from crawlmgr.engine.access import __version__
 from crawlmgr.engine.records import Record
+from crawlmgr.engine.version import __version__
 from crawlmgr.errors import Refused
-from crawlmgr.system.backups import places
+from crawlmgr.storage import places
 
 MANIFEST, CARD = "manifest.json", "README.md"
 

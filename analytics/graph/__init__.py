@@ -1,1 +1,1 @@
-"""The link graph of a snapshot."""
+"""Questions about a site's link graph."""

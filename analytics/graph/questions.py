@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
-from analytics.graph import nodes
-from analytics.graph.nodes import Node
 from analytics.queries import limits
 from analytics.queries.results import Cell, Result, collect
-from crawlmgr import database
+from crawlmgr.db import database
 from crawlmgr.engine import urls
 from crawlmgr.engine.outcomes import Reason
 from crawlmgr.errors import Refused
 from sites.models import Site
+from stages.corpus.graph import nodes
+from stages.corpus.graph.nodes import Node
+from stages.corpus.tombstones import Tombstones
 from stages.models import File, SiteState
-from stages.tombstones import Tombstones
 
 if TYPE_CHECKING:
-    from analytics.graph.network import Network
+    from stages.corpus.graph.network import Network
 
 MAX_HOPS = 100
 
@@ -55,7 +55,7 @@ def ask(site: Site, question: Question, url: str = "", hops: int = 1, limit: int
 
 def load(site: Site, deadline: limits.Deadline, also: str = "") -> "Network":
     """The graph of the published snapshot. `also` adds a URL that the run did not ask for, as on another host."""
-    from analytics.graph.network import Network
+    from stages.corpus.graph.network import Network
 
     snapshot = SiteState.objects.filter(site=site).values_list("published", flat=True).first()
     if snapshot is None:
@@ -77,7 +77,7 @@ def _find_moved_links(site: Site, found: list[Node]) -> None:
     """A takedown replaces files of links. The pages know where theirs are now."""
     stored = set(site.files.filter(kind=File.Kind.LINKS).values_list("name", flat=True))
     if moved := [node for node in found if node.links_file and node.links_file not in stored]:
-        pages = database.pages_of(site.pages.all(), "url", "links_file__name")
+        pages = database.in_pieces(site.pages.all(), "url", "links_file__name")
         current = {urls.key(url): name for rows in pages for _, url, name in rows}
         for node in moved:
             node.links_file = current.get(urls.key(node.url)) or ""

@@ -1,0 +1,1 @@
+"""Commands that query and export, and what they share."""

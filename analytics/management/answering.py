@@ -9,8 +9,8 @@ from django.core.management.base import CommandParser
 
 from analytics.queries import limits
 from analytics.queries.results import Cell, Result, shown
-from crawlmgr import commands
-from crawlmgr.terminal import printable
+from crawlmgr.console import commands
+from crawlmgr.console.terminal import printable
 from stages.management import display
 from stages.management.display import say
 from stages.management.output import output_format, writing_to

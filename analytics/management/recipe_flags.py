@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from analytics.datasets.recipe import Recipe
-from crawlmgr.engine.opt_outs import Purpose
+from crawlmgr.engine.policy.opt_outs import Purpose
 from crawlmgr.engine.training import quality
 from crawlmgr.errors import Refused
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from django.conf import settings
 
-from crawlmgr import database
-from crawlmgr.engine.once import once
+from crawlmgr.db import database
+from crawlmgr.engine.runtime.once import once
 from crawlmgr.errors import Unavailable
 
 if TYPE_CHECKING:

@@ -16,8 +16,8 @@ from analytics.columns import VALUES
 from analytics.mongo import loads
 from analytics.mongo.connection import Database, Document, connected
 from crawlmgr.engine import urls
+from stages.corpus.tombstones import Tombstones
 from stages.models import Snapshot
-from stages.tombstones import Tombstones
 
 MAX_DOCUMENT_BYTES = 15 * 1024 * 1024  # MongoDB takes 16 MiB, and `_seen` grows
 

@@ -13,8 +13,8 @@ from analytics.mongo.connection import Database, Document
 from crawlmgr.engine import urls
 from sites.models import Site
 from stages import files
+from stages.corpus.tombstones import Tombstones
 from stages.models import Snapshot
-from stages.tombstones import Tombstones
 
 PRIVATE = ["_id", "_site", "_key", "_domains", "_seen", "_expires_at"]
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from analytics import history
 from analytics.queries import limits
-from crawlmgr import database
+from crawlmgr.db import database
 from crawlmgr.engine import urls
 from crawlmgr.engine.records import Record
 from crawlmgr.errors import Refused
 from sites.models import Site
+from stages.corpus.tombstones import Tombstones
 from stages.models import Page, Snapshot
-from stages.tombstones import Tombstones
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,8 @@ def _sites_that_may_have(url: str) -> set[Site]:
 
 
 def _in_snapshot(snapshot: Snapshot, key: str, tombstones: Tombstones) -> Iterator[Found]:
-    from stages import snapshots, tables
+    from stages.corpus import snapshots
+    from stages.files import tables
 
     manifest = tables.read(snapshot.manifest.name, ["id", "url", "records_file", "records_row", "duplicate_of"])
     url_of = dict(zip(manifest["id"].to_pylist(), manifest["url"].to_pylist(), strict=True))

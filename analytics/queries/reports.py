@@ -7,16 +7,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from analytics import history
-from analytics.queries import engine, limits, scope
+from analytics.queries import limits, running, scope
 from analytics.queries.query import Query
 from analytics.queries.results import Result, collect
-from crawlmgr import database
+from crawlmgr.db import database
 from crawlmgr.engine.outcomes import Reason
 from crawlmgr.engine.records import Metadata
 from crawlmgr.errors import Refused
 from sites.models import Site
+from stages.corpus.tombstones import Tombstones
 from stages.models import Fate, Snapshot
-from stages.tombstones import Tombstones
 
 ROWS = 50
 WORD_SAMPLE = 5000  # records
@@ -65,14 +65,14 @@ def run(site: Site, name: str, limit: int | None = None) -> Result:
         raise Refused(f"there is no report {name!r}; choose from {', '.join(REPORTS)}")
     source, most = REPORTS[name].source, min(ROWS, limits.rows(None)) if limit is None else limits.rows(limit)
     if isinstance(source, Query):
-        return engine.run(replace(source, sites=[site.slug], limit=most))
+        return running.run(replace(source, sites=[site.slug], limit=most))
     (snapshot,) = history.published(scope.chosen_sites([site.slug], []), all_runs=False)
     with limits.turn(), limits.reading_files():
         return source(snapshot, most)
 
 
 def _duplicates(snapshot: Snapshot, limit: int) -> Result:
-    from stages import tables
+    from stages.files import tables
 
     tombstones = Tombstones()
     manifest = tables.read(snapshot.manifest.name, ["id", "url", "content_hash", "duplicate_of"]).to_pylist()
@@ -91,7 +91,7 @@ def _duplicates(snapshot: Snapshot, limit: int) -> Result:
 
 def _status_codes(snapshot: Snapshot, limit: int) -> Result:
     counts = Counter[tuple[str, Reason]]()
-    for rows in database.pages_of(Fate.objects.filter(run=snapshot.run_id, stage="fetch"), "reason", "detail"):
+    for rows in database.in_pieces(Fate.objects.filter(run=snapshot.run_id, stage="fetch"), "reason", "detail"):
         for _, name, detail in rows:
             reason, stated = Reason(name), _STATUS.match(detail)
             counts[_IMPLIED.get(reason) or (stated[1] if stated else "none"), reason] += 1
@@ -100,7 +100,7 @@ def _status_codes(snapshot: Snapshot, limit: int) -> Result:
 
 
 def _response_times(snapshot: Snapshot, limit: int) -> Result:
-    pages = database.pages_of(snapshot.site.pages.all(), "reply_seconds")
+    pages = database.in_pieces(snapshot.site.pages.all(), "reply_seconds")
     times = sorted(seconds * 1000 for rows in pages for _, seconds in rows)
     counts = Counter(bisect_right(_MILLISECONDS, time) for time in times)
     labels = [f"{low:,} to {high:,}" for low, high in zip([0, *_MILLISECONDS], _MILLISECONDS, strict=False)]

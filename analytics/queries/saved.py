@@ -1,16 +1,16 @@
 """Saved queries."""
 
 from analytics.models import SavedQuery
-from analytics.queries import engine
+from analytics.queries import running
 from analytics.queries.query import Query
-from crawlmgr import database
 from crawlmgr.accounts import audit
+from crawlmgr.db import database
 from crawlmgr.errors import Refused
 
 
 def save(name: str, query: Query, by: str) -> SavedQuery:
     """Replaces any query of that name."""
-    engine.check(query)
+    running.check(query)
     values = {"query": query.given(), "created_by": by, "created_at": database.now()}
     SavedQuery(name=name.strip(), **values).clean_fields(exclude=["query"])
     with database.writing():

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from benchmarks.extraction.examples import Page, example_of, fold_of, read_pages, site_of
 from benchmarks.extraction.fitting import fit
-from crawlmgr.engine.content.extractors import native
-from crawlmgr.engine.content.markup import parse
 from crawlmgr.engine.documents import ExtractionSettings
+from crawlmgr.engine.dom.markup import parse
+from crawlmgr.engine.extractors import native
 
 FOLDS = 5
 SALT = "held"  # makes these folds independent of those inside `fit`

@@ -13,12 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.extraction.labels import label_blocks, words
-from crawlmgr.engine.content.extractors.metadata import Metadata
-from crawlmgr.engine.content.extractors.native import claims_of, read_page
-from crawlmgr.engine.content.extractors.native.choosing.features import measure
-from crawlmgr.engine.content.extractors.native.choosing.layout import Floats, Layout, sum_by
-from crawlmgr.engine.content.markup import parse
 from crawlmgr.engine.documents import ExtractionSettings
+from crawlmgr.engine.dom.markup import parse
+from crawlmgr.engine.extractors.metadata import Metadata
+from crawlmgr.engine.extractors.native import claims_of, read_page
+from crawlmgr.engine.extractors.native.choosing.features import measure
+from crawlmgr.engine.extractors.native.choosing.layout import Floats, Layout, sum_by
 
 Page = dict[str, Any]
 

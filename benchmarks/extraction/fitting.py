@@ -15,12 +15,12 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.extraction.examples import Example, fold_of
-from crawlmgr.engine.content.extractors.native.choosing.context import measure_context
-from crawlmgr.engine.content.extractors.native.choosing.forest import Forest
-from crawlmgr.engine.content.extractors.native.choosing.layout import Floats
-from crawlmgr.engine.content.extractors.native.choosing.lexicon import Lexicon, PageKinds, opening_words, page_tokens
-from crawlmgr.engine.content.extractors.native.choosing.model import Model
-from crawlmgr.engine.content.extractors.native.choosing.names import tokens_of
+from crawlmgr.engine.extractors.native.choosing.context import measure_context
+from crawlmgr.engine.extractors.native.choosing.forest import Forest
+from crawlmgr.engine.extractors.native.choosing.layout import Floats
+from crawlmgr.engine.extractors.native.choosing.lexicon import Lexicon, PageKinds, opening_words, page_tokens
+from crawlmgr.engine.extractors.native.choosing.model import Model
+from crawlmgr.engine.extractors.native.choosing.names import tokens_of
 
 INNER_FOLDS = 4
 LEAST_SITES = 6  # that must use a word before it is given a weight; this keeps any one site's names out of the model

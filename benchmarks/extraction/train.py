@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.extraction.examples import example_of, read_pages
 from benchmarks.extraction.fitting import fit
-from crawlmgr.engine.content.extractors.native.choosing.model import MODEL_FILE
+from crawlmgr.engine.extractors.native.choosing.model import MODEL_FILE
 
 CREDIT = (
     "Trained on 924 pages of the development split of WCXB (Murrough Foley, 2026; CC BY 4.0) and 91 pages of "

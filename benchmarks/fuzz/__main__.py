@@ -13,8 +13,8 @@ from pathlib import Path
 
 from benchmarks.fuzz.cases import damaged, try_case
 from benchmarks.fuzz.targets import targets
-from crawlmgr.engine import sandbox
 from crawlmgr.engine.limits import Limits
+from crawlmgr.engine.runtime import sandbox
 
 LIMITS = Limits(parse_seconds=10)
 

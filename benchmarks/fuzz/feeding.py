@@ -5,20 +5,23 @@ import os
 import zipfile
 from contextlib import suppress
 
-from crawlmgr.engine import content, logins, opt_outs, platforms, proxies, robots, scanning, urls, warc
-from crawlmgr.engine.content.wanted import Wanted
+from crawlmgr.engine import content, platforms, urls, warc
+from crawlmgr.engine.codings import decode_body
 from crawlmgr.engine.documents import ExtractionSettings, RuleTexts
 from crawlmgr.engine.extraction import extract_stored
+from crawlmgr.engine.fetching import scanning
 from crawlmgr.engine.fields import values
 from crawlmgr.engine.limits import MEBIBYTE
+from crawlmgr.engine.net import logins, proxies
+from crawlmgr.engine.net.protocols.ftp_session import entries_in
 from crawlmgr.engine.outcomes import PageError
 from crawlmgr.engine.platforms.github import api, places
 from crawlmgr.engine.platforms.linkedin import export
-from crawlmgr.engine.protocols.codings import decode_body
-from crawlmgr.engine.protocols.ftp_session import entries_in
+from crawlmgr.engine.policy import opt_outs, robots
+from crawlmgr.engine.policy.scope import Scope
+from crawlmgr.engine.policy.traps import Lead, Traps
+from crawlmgr.engine.policy.wanted import Wanted
 from crawlmgr.engine.replies import Reply
-from crawlmgr.engine.scope import Scope
-from crawlmgr.engine.traps import Lead, Traps
 
 URL = "http://site.example/docs/page"
 

@@ -12,7 +12,8 @@ import zstandard
 
 from benchmarks.fuzz import feeding
 from benchmarks.fuzz.feeding import URL, zipped
-from crawlmgr.engine import content, sitemaps, warc
+from crawlmgr.engine import content, warc
+from crawlmgr.engine.discovery import sitemaps
 from crawlmgr.engine.limits import MEBIBYTE
 from crawlmgr.engine.outcomes import PageError
 from crawlmgr.engine.replies import Reply

@@ -7,9 +7,9 @@ from datetime import timedelta
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from crawlmgr import database
 from crawlmgr.accounts import audit
 from crawlmgr.accounts.models import Token, User
+from crawlmgr.db import database
 
 USE_NOTED_EVERY = timedelta(minutes=1)  # so that reading through the API is not a write each time
 

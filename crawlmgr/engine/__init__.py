@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from crawlmgr.engine.reading.reader import Reader, Reading, Record, aread, read
+    from crawlmgr.engine.library.reader import Reader, Reading, Record, aread, read
 
 __all__ = ["Reader", "Reading", "Record", "aread", "read"]
 
@@ -12,6 +12,6 @@ def __getattr__(name: str) -> Any:
     """Every command imports this package, and few need the reader."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from crawlmgr.engine.reading import reader
+    from crawlmgr.engine.library import reader
 
     return getattr(reader, name)

@@ -6,16 +6,17 @@ from collections.abc import Iterator
 from dataclasses import astuple, dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
-from crawlmgr.engine import content, opt_outs, platforms, robots, urls, warc
-from crawlmgr.engine.content import extractors, licences
-from crawlmgr.engine.content.wanted import Wanted
+from crawlmgr.engine import content, extractors, platforms, urls, warc
 from crawlmgr.engine.dedupe import signatures
 from crawlmgr.engine.documents import Document, ExtractionSettings
+from crawlmgr.engine.dom import directives, licences
 from crawlmgr.engine.outcomes import PageError, Reason
+from crawlmgr.engine.policy import opt_outs
+from crawlmgr.engine.policy.wanted import Wanted
 from crawlmgr.engine.records import Metadata, Record, record_id
 from crawlmgr.engine.replies import Reply
 
-VERSION = 2  # raise it when a change outside the extractors alters records
+VERSION = 2  # raise it when a change outside the extractors alters records; a test holds it to that
 
 Made = TypeVar("Made")
 
@@ -69,7 +70,7 @@ def documents_of(reply: Reply, settings: ExtractionSettings) -> list[Document]:
     media, platform = content.media_type(reply), platforms.for_url(reply.url)
     if not (platform.is_api or Wanted(settings.content_types, settings.media).yields_record(media)):
         raise PageError(Reason.UNWANTED_TYPE, media)
-    if settings.refuse_false_pages and robots.directives(reply.header_values("x-robots-tag"), []).noindex:
+    if settings.refuse_false_pages and directives.of(reply.header_values("x-robots-tag"), []).noindex:
         raise PageError(Reason.NOINDEX, "by X-Robots-Tag")
     documents = platform.extract(reply, settings)
     if settings.refuse_false_pages and documents:

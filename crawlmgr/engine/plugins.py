@@ -17,16 +17,10 @@ class PluginError(ValueError):
     pass
 
 
-def check() -> None:
-    """Load every plug-in, so that a broken one stops a command at once instead of failing a run page by page."""
-    if _entry_points() or any(
-        os.environ.get(f"CRAWLMGR_{kind}") for kind in ("PLATFORMS", "CONTENT_TYPES", "PROTOCOLS")
-    ):
-        from crawlmgr.engine import content, platforms, protocols
-
-        for table in (platforms.PLATFORMS, content.CONTENT_TYPES, protocols.PROTOCOLS):
-            for name in table.added:
-                table.load(name)
+def any_added() -> bool:
+    """Quick to answer, since it imports no table."""
+    settings = ("CRAWLMGR_PLATFORMS", "CRAWLMGR_CONTENT_TYPES", "CRAWLMGR_PROTOCOLS")
+    return bool(_entry_points()) or any(map(os.environ.get, settings))
 
 
 class Table(Mapping[str, str]):

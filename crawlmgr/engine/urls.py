@@ -10,6 +10,7 @@ from urllib.parse import quote
 import ada_url
 
 from crawlmgr.engine.limits import MAX_URL_LENGTH
+from crawlmgr.engine.schemes import PROTOCOLS
 
 SCHEMES = ("http://", "https://")
 
@@ -74,8 +75,8 @@ def typed_url(text: str) -> str:
     written = text if _HAS_SCHEME.match(text) else f"https://{text.removeprefix('//')}"
     if len(written) > MAX_URL_LENGTH:
         raise ValueError(f"the URL {text[:40]!r}... is longer than {MAX_URL_LENGTH} characters")
-    if (scheme := written.lower().partition("://")[0]) not in ("http", "https") and scheme not in _protocols():
-        *others, last = _protocols()
+    if (scheme := written.lower().partition("://")[0]) not in ("http", "https") and scheme not in PROTOCOLS:
+        *others, last = PROTOCOLS
         raise ValueError(f"{text!r} is not an {', '.join(others)} or {last} URL")
     is_valid = ada_url.check_url(written) and not text.startswith(("/", "."))
     url = resolve(written, f"{scheme}://invalid/") if is_valid else None
@@ -140,13 +141,7 @@ def digest(*parts: object) -> str:
 
 def _stays_in_protocol(url: str, base: str) -> bool:
     scheme, slashes, _ = url.partition("://")
-    return bool(slashes) and base.startswith(f"{scheme}://") and scheme in _protocols()
-
-
-def _protocols() -> list[str]:
-    from crawlmgr.engine.protocols import PROTOCOLS
-
-    return list(PROTOCOLS)
+    return bool(slashes) and base.startswith(f"{scheme}://") and scheme in PROTOCOLS
 
 
 def _is_noise(pair: str) -> bool:

@@ -12,10 +12,10 @@ from typing import IO, Any
 
 from isal import igzip
 
-from crawlmgr.engine.access import user_agent
+from crawlmgr.engine.codings import decode_body
 from crawlmgr.engine.outcomes import PageError
-from crawlmgr.engine.protocols.codings import decode_body
 from crawlmgr.engine.replies import Reply
+from crawlmgr.engine.version import user_agent
 
 FORMAT = 1
 

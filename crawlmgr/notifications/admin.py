@@ -12,7 +12,7 @@ from crawlmgr.accounts.models import Role
 from crawlmgr.notifications import operations
 from crawlmgr.notifications.models import Delivery, Recipient
 from crawlmgr.web import paging
-from crawlmgr.web.pages import page, show, user_of
+from crawlmgr.web.views import admin_view, show, user_of
 
 
 class RecipientForm(forms.Form):
@@ -21,7 +21,7 @@ class RecipientForm(forms.Form):
         self.fields = forms.fields_for_model(Recipient, operations.OPTIONS)
 
 
-@page("notifications/", get=Role.ADMIN, post=Role.ADMIN)
+@admin_view("notifications/", get=Role.ADMIN, post=Role.ADMIN)
 def recipient_list(request: HttpRequest) -> HttpResponse:
     form = RecipientForm(request.POST or None)
     if form.is_valid():
@@ -34,7 +34,7 @@ def recipient_list(request: HttpRequest) -> HttpResponse:
     return show(request, "recipients", "Notifications", form=form, recipients=Recipient.objects.all(), window=window)
 
 
-@page("notifications/<id:pk>/test/", post=Role.ADMIN)
+@admin_view("notifications/<id:pk>/test/", post=Role.ADMIN)
 def recipient_test(request: HttpRequest, pk: int) -> HttpResponse:
     if error := operations.send_test(get_object_or_404(Recipient, pk=pk)).error:
         messages.error(request, f"The test did not arrive: {error}")
@@ -43,7 +43,7 @@ def recipient_test(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("admin:recipient_list")
 
 
-@page("notifications/<id:pk>/remove/", post=Role.ADMIN)
+@admin_view("notifications/<id:pk>/remove/", post=Role.ADMIN)
 def recipient_remove(request: HttpRequest, pk: int) -> HttpResponse:
     operations.remove(get_object_or_404(Recipient, pk=pk), str(user_of(request)))
     return redirect("admin:recipient_list")

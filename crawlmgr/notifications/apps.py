@@ -6,6 +6,6 @@ class NotificationsConfig(AppConfig):
 
     def ready(self) -> None:
         from crawlmgr.notifications import events
-        from stages import runs
+        from stages.execution import runs
 
         runs.ended.connect(events.run_ended)

@@ -7,11 +7,11 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.db.models import Min
 
-from crawlmgr import database
+from crawlmgr.db import database
 from crawlmgr.engine.outcomes import PageError
 from crawlmgr.notifications import events
 from crawlmgr.notifications.models import Delivery
-from stages import chores, fates
+from stages.execution import chores, fates
 
 log = logging.getLogger(__name__)
 

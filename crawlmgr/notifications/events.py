@@ -6,9 +6,9 @@ from typing import Any
 from django.conf import settings
 from django.db.models import Q
 
-from crawlmgr import database
+from crawlmgr.db import database
 from crawlmgr.notifications.models import Delivery, Event, Recipient
-from stages import chores
+from stages.execution import chores
 from stages.models import Run, SiteState
 
 DELIVER = "notifications"

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from crawlmgr import database
 from crawlmgr.accounts import audit
+from crawlmgr.db import database
 from crawlmgr.errors import Refused
 from crawlmgr.notifications import delivery, events
 from crawlmgr.notifications.models import Delivery, Event, Recipient
-from stages import chores
+from stages.execution import chores
 
 OPTIONS = ["address", "every_run", "tag", "allow_private"]
 

@@ -6,10 +6,11 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 
-from crawlmgr import database
+from crawlmgr.db import database
 from crawlmgr.notifications import events
 from crawlmgr.notifications.models import Delivery, Event, Recipient
-from stages import chores, files
+from stages import files
+from stages.execution import chores
 
 EVERY = timedelta(minutes=1)
 PROBES = 3  # all must go badly, so that one hiccup wakes nobody

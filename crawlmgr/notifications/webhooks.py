@@ -9,10 +9,10 @@ from contextlib import closing, contextmanager
 
 from django.conf import settings
 
-from crawlmgr.engine.access import Access
-from crawlmgr.engine.client import Client
+from crawlmgr.engine.fetching.client import Client
+from crawlmgr.engine.net.access import Access
+from crawlmgr.engine.net.politeness import Pace
 from crawlmgr.engine.outcomes import PageError, Reason
-from crawlmgr.engine.politeness import Pace
 from crawlmgr.engine.replies import Request
 from crawlmgr.notifications.models import Delivery
 

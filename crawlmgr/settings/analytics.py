@@ -1,7 +1,7 @@
 """The analytics stage, queries and the link graph."""
 
+from crawlmgr.config.environment import number
 from crawlmgr.engine.limits import MEBIBYTE
-from crawlmgr.environment import number
 
 ANALYTICS_DAYS = min(number("ANALYTICS_DAYS", 365), 36_500)
 MONGODB_CONNECT_SECONDS = number("MONGODB_CONNECT_SECONDS", 3)

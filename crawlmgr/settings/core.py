@@ -4,9 +4,9 @@ from typing import Any
 
 import django_stubs_ext
 
-from crawlmgr import environment
-from crawlmgr.engine.access import user_agent
-from crawlmgr.environment import env, number
+from crawlmgr.config import environment
+from crawlmgr.config.environment import env, number
+from crawlmgr.engine.version import user_agent
 
 django_stubs_ext.monkeypatch()  # lets annotations subscript Django's classes
 
@@ -33,7 +33,7 @@ CACHES: dict[str, dict[str, Any]] = {
     }
     if REDIS_URL
     else {
-        "BACKEND": "crawlmgr.file_cache.FileCache",
+        "BACKEND": "crawlmgr.servers.file_cache.FileCache",
         "LOCATION": HOME / "cache",
         "OPTIONS": {"MAX_ENTRIES": 1000},
     },
@@ -57,14 +57,11 @@ STAGES = [
     "stages.dedupe.Dedupe",
     "analytics.stage.Analytics",
 ]
-# Each is called with the slice of `dedupe`, and returns a `File` that it has written.
-SNAPSHOT_FILES = ["analytics.graph.building.build"]
-SNAPSHOT_JUDGE = "analytics.health.judge"
 CHORES = [
-    "stages.export_jobs.BuildExports",
-    "stages.deletion.RemoveFiles",
-    "analytics.catching_up.CatchUp",
-    "stages.retention.Retention",
+    "stages.corpus.export_jobs.BuildExports",
+    "stages.upkeep.deletion.RemoveFiles",
+    "analytics.mongo_sync.Sync",
+    "stages.upkeep.retention.Retention",
     "crawlmgr.system.takedown.purge.Purge",
     "crawlmgr.notifications.delivery.Deliver",
     "crawlmgr.notifications.storage_watch.WatchStorage",
@@ -100,7 +97,7 @@ USE_I18N = False
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"default": {"()": f"crawlmgr.logs.{'Json' if CELERY_BROKER_URL else 'Plain'}Formatter"}},
+    "formatters": {"default": {"()": f"crawlmgr.config.logs.{'Json' if CELERY_BROKER_URL else 'Plain'}Formatter"}},
     "handlers": {"default": {"class": "logging.StreamHandler", "formatter": "default"}},
     "root": {"handlers": ["default"], "level": env.str("CRAWLMGR_LOG_LEVEL", "WARNING").upper()},
     # urllib3 warns of every malformed header that a crawled site sends.

@@ -1,6 +1,6 @@
 """Retention and notifications."""
 
-from crawlmgr.environment import env, number
+from crawlmgr.config.environment import env, number
 
 KEEP_PAGES_DAYS = number("KEEP_PAGES_DAYS", 7)
 KEEP_RECORDS_DAYS = number("KEEP_RECORDS_DAYS", 5 * 365 + 1)

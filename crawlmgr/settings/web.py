@@ -4,8 +4,8 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from crawlmgr.engine.access import __version__
-from crawlmgr.environment import env, number
+from crawlmgr.config.environment import env, number
+from crawlmgr.engine.version import __version__
 from crawlmgr.settings.core import CELERY_BROKER_URL, LOGGING
 
 INSTALLED_APPS = [

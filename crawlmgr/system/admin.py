@@ -8,7 +8,7 @@ from crawlmgr.accounts.models import Role
 from crawlmgr.errors import Refused
 from crawlmgr.system.takedown import operations
 from crawlmgr.web import paging
-from crawlmgr.web.pages import page, sentence, show, user_of
+from crawlmgr.web.views import admin_view, sentence, show, user_of
 from stages.models import Tombstone
 
 
@@ -18,7 +18,7 @@ class TakedownForm(forms.Form):
     sure = forms.BooleanField(error_messages={"required": "Tick the box to confirm."})
 
 
-@page("takedowns/", get=Role.ADMIN, post=Role.ADMIN)
+@admin_view("takedowns/", get=Role.ADMIN, post=Role.ADMIN)
 def takedown_list(request: HttpRequest) -> HttpResponse:
     form = TakedownForm(request.POST or None)
     if form.is_valid():
@@ -31,7 +31,7 @@ def takedown_list(request: HttpRequest) -> HttpResponse:
     return show(request, "takedowns", "Takedowns", form=form, window=window)
 
 
-@page("takedowns/<id:pk>/", get=Role.ADMIN)
+@admin_view("takedowns/<id:pk>/", get=Role.ADMIN)
 def takedown_detail(request: HttpRequest, pk: int) -> HttpResponse:
     tombstone = get_object_or_404(Tombstone, pk=pk)
     remains = operations.remains(tombstone)

@@ -6,10 +6,10 @@ from datetime import timedelta
 
 from django.db.models import Count, Exists, Min, OuterRef
 
-from crawlmgr import database
+from crawlmgr.db import database
 from sites.models import Site
-from stages import runs, workers
-from stages.contract import Queue, all_stages
+from stages.execution import runs, workers
+from stages.execution.contract import Queue, all_stages
 from stages.models import Lease, Run
 
 

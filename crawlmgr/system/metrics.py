@@ -9,10 +9,12 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from crawlmgr.celery import QUEUES
-from crawlmgr.system import backlog, broker, checks
-from stages import chores, live
-from stages.contract import all_stages
+from crawlmgr.servers import broker
+from crawlmgr.servers.celery_app import QUEUES
+from crawlmgr.system import backlog, checks
+from stages import live
+from stages.execution import chores
+from stages.execution.contract import all_stages
 from stages.models import ChoreState, Run, SiteState
 
 STORAGE_OPERATIONS = ("read", "write", "delete")

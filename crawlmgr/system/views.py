@@ -9,8 +9,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 from prometheus_client import generate_latest
 
-from crawlmgr import database
 from crawlmgr.accounts import tokens
+from crawlmgr.db import database
 from crawlmgr.system import checks
 from crawlmgr.system.metrics import Fleet
 

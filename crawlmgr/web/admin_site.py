@@ -7,7 +7,7 @@ from django.urls import URLResolver, path
 from unfold.sites import UnfoldAdminSite
 
 from crawlmgr.accounts import users
-from crawlmgr.web.pages import PAGES
+from crawlmgr.web.views import VIEWS
 
 _DJANGOS_PAGES = {"login", "logout", "password_change", "password_change_done", "jsi18n"}
 
@@ -19,7 +19,7 @@ class AdminSite(UnfoldAdminSite):  # type: ignore[misc]
             super().register(models, admin_class, **options)
 
     def get_urls(self) -> list[Any]:
-        own = [path(page.route, page.serve, name=page.view.__name__) for page in PAGES]
+        own = [path(page.route, page.serve, name=page.view.__name__) for page in VIEWS]
         return own + [url for url in super().get_urls() if isinstance(url, URLResolver) or url.name in _DJANGOS_PAGES]
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:

@@ -6,7 +6,7 @@ from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
-from crawlmgr.web import pages
+from crawlmgr.web import views
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ def unavailable(request: HttpRequest, what: str, error: Exception) -> HttpRespon
 
 def _framed(request: HttpRequest, status: int, code: str, title: str, text: str) -> HttpResponse:
     if request.path.startswith("/admin/") and request.user.is_authenticated:
-        return pages.problem(request, status, title, text)
+        return views.problem(request, status, title, text)
     return _bare(request, status, code, title, text)
 
 

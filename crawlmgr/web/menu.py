@@ -6,7 +6,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from crawlmgr.accounts.models import Role
-from crawlmgr.web.pages import user_of
+from crawlmgr.web.views import user_of
 
 
 class Item(NamedTuple):

@@ -9,7 +9,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.http.request import split_domain_port
 
-from crawlmgr import database
+from crawlmgr.db import database
 from crawlmgr.errors import Unavailable
 from crawlmgr.web import errors
 

@@ -6,8 +6,8 @@ from django.http import HttpRequest
 from django.urls import URLPattern
 from unfold.admin import ModelAdmin
 
-from crawlmgr import database
 from crawlmgr.accounts.models import Role
+from crawlmgr.db import database
 
 
 class RoleAdmin(ModelAdmin):  # type: ignore[misc]

@@ -1,3 +1,1 @@
-from sites.admin import lists
-
-__all__ = ["lists"]
+"""The admin's forms for a site's options."""

@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from crawlmgr.engine.content import encoding
+from crawlmgr.engine.dom import encoding
 from crawlmgr.errors import Refused
 
 

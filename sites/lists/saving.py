@@ -4,25 +4,23 @@ from typing import Any
 
 from django.db import IntegrityError, connection, connections
 
-from crawlmgr import database
+from crawlmgr.db import database
 from crawlmgr.errors import Refused
 from sites.lists.columns import COLUMNS
 from sites.lists.planning import ImportPlan
 from sites.models import Site
-from sites.signals import pausing_changed
 
 OUTDATED = "the sites were changed while the list was being checked; nothing was imported, so try again"
 
 
-def apply_import(plan: ImportPlan) -> None:
+def save_import(plan: ImportPlan) -> None:
     """All the rows that have no problem, or none. Afterwards the sites in `plan.added` have their ids."""
     if not plan.added and not plan.changed:
         return
     try:
         with database.writing():
-            _catch_up(plan)
+            _lock_and_check(plan)
             _write([change.site for change in plan.added], [change.site for change in plan.changed])
-            pausing_changed.send(Site, sites=[change.site for change in plan.changed if "paused" in change.fields])
             ids = dict(Site.objects.values_list("slug", "id"))
     except IntegrityError:
         raise Refused(OUTDATED) from None
@@ -30,7 +28,7 @@ def apply_import(plan: ImportPlan) -> None:
         change.site.pk, change.site._state.adding = ids[change.site.slug], False
 
 
-def _catch_up(plan: ImportPlan) -> None:
+def _lock_and_check(plan: ImportPlan) -> None:
     """Lock the sites, and make sure that the plan overwrites nothing that happened since it was made."""
     current = {site.pk: site for site in Site.objects.select_for_update(no_key=True).order_by("id")}
     if plan.added and current.keys() - plan.known_ids:

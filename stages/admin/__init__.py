@@ -1,3 +1,5 @@
-from stages.admin import changes, dashboard, failures, records, rules, runs, site_list, site_pages
+"""The admin's views of sites, runs and records."""
 
-__all__ = ["changes", "dashboard", "failures", "records", "rules", "runs", "site_list", "site_pages"]
+from stages.admin import changes, dashboard, failures, list_files, records, rules, runs, site_detail, site_list
+
+__all__ = ["changes", "dashboard", "failures", "list_files", "records", "rules", "runs", "site_detail", "site_list"]

@@ -12,13 +12,14 @@ from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 
 from crawlmgr.web.formatting import counted
-from crawlmgr.web.pages import show, user_of
+from crawlmgr.web.views import show, user_of
 from sites import downloads, editing
 from sites.admin.forms import OptionsForm, TagsForm
 from sites.models import Site
 from sites.options import Group, Option
-from stages import actions, deletion
+from stages import actions
 from stages.admin import records
+from stages.upkeep import deletion
 
 NAMES_SHOWN = 8
 

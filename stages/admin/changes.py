@@ -10,9 +10,10 @@ from django.shortcuts import get_object_or_404, redirect
 from crawlmgr.accounts.models import Role
 from crawlmgr.errors import Refused
 from crawlmgr.web import paging
-from crawlmgr.web.pages import back_with, page, show, user_of
+from crawlmgr.web.views import admin_view, back_with, show, user_of
 from sites.models import Site
-from stages import actions, changes
+from stages import actions
+from stages.corpus import changes
 
 SNAPSHOTS_OFFERED = 200
 
@@ -22,7 +23,7 @@ class Comparison(forms.Form):
     after = forms.IntegerField(required=False)
 
 
-@page("sites/<slug:slug>/changes/", get=Role.VIEWER)
+@admin_view("sites/<slug:slug>/changes/", get=Role.VIEWER)
 def site_changes(request: HttpRequest, slug: str) -> HttpResponse:
     site = get_object_or_404(Site, slug=slug)
     feed, kind = _feed(request, site), request.GET.get("change", "")
@@ -41,7 +42,7 @@ def site_changes(request: HttpRequest, slug: str) -> HttpResponse:
     )
 
 
-@page("sites/<slug:slug>/changes/<slug:record_id>/", get=Role.VIEWER)
+@admin_view("sites/<slug:slug>/changes/<slug:record_id>/", get=Role.VIEWER)
 def site_change(request: HttpRequest, slug: str, record_id: str) -> HttpResponse:
     site = get_object_or_404(Site, slug=slug)
     feed = _feed(request, site)
@@ -55,7 +56,7 @@ def site_change(request: HttpRequest, slug: str, record_id: str) -> HttpResponse
     )
 
 
-@page("sites/<slug:slug>/approve/", post=Role.OPERATOR)
+@admin_view("sites/<slug:slug>/approve/", post=Role.OPERATOR)
 def site_approve(request: HttpRequest, slug: str) -> HttpResponse:
     try:
         snapshot = actions.approve(user_of(request), get_object_or_404(Site, slug=slug))

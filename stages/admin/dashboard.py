@@ -5,20 +5,20 @@ from django.utils import timezone
 
 from crawlmgr.accounts.models import Role
 from crawlmgr.web.charts import Bar, Chart
-from crawlmgr.web.pages import page, show
-from stages import overview, standing
+from crawlmgr.web.views import admin_view, show
+from stages.reporting import overview, site_status
 
 SITES_SHOWN = 6
 RUNS_SHOWN = 12
 WORKERS_SHOWN = 50
 
 
-@page("", get=Role.VIEWER)
+@admin_view("", get=Role.VIEWER)
 def index(request: HttpRequest) -> HttpResponse:
     span = request.GET.get("span", "")
     span = span if span in overview.SPANS else "hour"
     steps = overview.throughput(span)
-    attention, attention_count = standing.needing_attention(SITES_SHOWN)
+    attention, attention_count = site_status.needing_attention(SITES_SHOWN)
     return show(
         request,
         "dashboard",

@@ -7,19 +7,20 @@ from crawlmgr.accounts.models import Role
 from crawlmgr.engine.outcomes import Reason
 from crawlmgr.engine.records import record_id
 from crawlmgr.errors import Refused
-from crawlmgr.web.pages import page, sentence, show
-from stages import explain, failures, fates
+from crawlmgr.web.views import admin_view, sentence, show
+from stages.execution import fates
+from stages.reporting import explain, failures
 
 STORIES_SHOWN = 30
 
 
-@page("failures/", get=Role.VIEWER)
+@admin_view("failures/", get=Role.VIEWER)
 def failure_list(request: HttpRequest) -> HttpResponse:
     groups = failures.by_reason()
     return show(request, "failures", "Failures", groups=groups, most=max((group.urls for group in groups), default=0))
 
 
-@page("failures/<slug:reason>/", get=Role.VIEWER)
+@admin_view("failures/<slug:reason>/", get=Role.VIEWER)
 def failure_sites(request: HttpRequest, reason: str) -> HttpResponse:
     if reason not in fates.FAILURES:
         raise Http404("There is no such reason for a failure.")
@@ -28,7 +29,7 @@ def failure_sites(request: HttpRequest, reason: str) -> HttpResponse:
     return show(request, "failure_sites", known.label, section="failures", reason=known, window=window)
 
 
-@page("why/", get=Role.VIEWER)
+@admin_view("why/", get=Role.VIEWER)
 def why(request: HttpRequest) -> HttpResponse:
     url, stories, error = request.GET.get("url", "").strip(), [], ""
     try:

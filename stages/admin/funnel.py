@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from crawlmgr.engine.outcomes import Outcome, Reason
-from stages.contract import all_stages
+from stages.execution.contract import all_stages
 from stages.models import Run, StageRun
 
 ON_REQUEST = "analytics"

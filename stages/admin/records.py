@@ -15,11 +15,12 @@ from crawlmgr.accounts.models import Role
 from crawlmgr.errors import Refused
 from crawlmgr.web import paging
 from crawlmgr.web.downloads import attachment
-from crawlmgr.web.pages import back_with, page, show, user_of
+from crawlmgr.web.views import admin_view, back_with, show, user_of
 from sites.models import Site
-from stages import actions, browsing, export_jobs
-from stages.filters import SiteFilter
+from stages import actions
+from stages.corpus import browsing, export_jobs
 from stages.models import Export
+from stages.reporting.filters import SiteFilter
 
 RECORDS_SHOWN = 25
 EXCERPT = 260
@@ -29,7 +30,7 @@ class ExportForm(forms.Form):
     format = forms.ChoiceField(choices=[(name, name) for name in export_jobs.FORMATS], widget=UnfoldAdminSelectWidget)
 
 
-@page("records/", get=Role.VIEWER)
+@admin_view("records/", get=Role.VIEWER)
 def record_list(request: HttpRequest) -> HttpResponse:
     search = browsing.Search(request.GET.get("q", ""), request.GET.get("language", "").strip().lower())
     window = browsing.browse(_sites(request), search, request.GET.get("cursor", ""), RECORDS_SHOWN)
@@ -38,7 +39,7 @@ def record_list(request: HttpRequest) -> HttpResponse:
     return show(request, "records", "Records", formats=export_jobs.FORMATS, **context)
 
 
-@page("records/<slug:slug>/<slug:record_id>/", get=Role.VIEWER)
+@admin_view("records/<slug:slug>/<slug:record_id>/", get=Role.VIEWER)
 def record_detail(request: HttpRequest, slug: str, record_id: str) -> HttpResponse:
     record = browsing.find(get_object_or_404(Site, slug=slug), record_id)
     if record is None:
@@ -47,7 +48,7 @@ def record_detail(request: HttpRequest, slug: str, record_id: str) -> HttpRespon
     return show(request, "record", record.title or record.url, section="records", record=record, fields=fields)
 
 
-@page("exports/", get=Role.VIEWER, post=Role.VIEWER)
+@admin_view("exports/", get=Role.VIEWER, post=Role.VIEWER)
 def export_list(request: HttpRequest) -> HttpResponse:
     form = ExportForm(request.POST or None)
     if form.is_valid():
@@ -57,7 +58,7 @@ def export_list(request: HttpRequest) -> HttpResponse:
     return show(request, "exports", "Exports", window=window, building=building, form=form, formats=export_jobs.FORMATS)
 
 
-@page("exports/<id:pk>/download/", get=Role.VIEWER)
+@admin_view("exports/<id:pk>/download/", get=Role.VIEWER)
 def export_download(request: HttpRequest, pk: int) -> StreamingHttpResponse:
     export = get_object_or_404(Export, pk=pk)
     return attachment(str(export), export_jobs.content(export), export.size)

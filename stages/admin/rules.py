@@ -9,12 +9,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from crawlmgr.accounts.models import Role
-from crawlmgr.engine.fields.trials import Trial
+from crawlmgr.engine.library.trials import Trial
 from crawlmgr.errors import Refused
-from crawlmgr.web.pages import back_with, page, sentence, show, user_of, wants_content_only
+from crawlmgr.web.views import admin_view, back_with, sentence, show, user_of, wants_content_only
 from sites.fields import LinesFormField
 from sites.models import Site
-from stages import actions, operations, rule_previews
+from stages import actions, operations
+from stages.on_demand import rule_previews
 
 _EXAMPLES = {"field_rules": "title = h1\nprice number required = .price\nlink url = a::attr(href)"}
 
@@ -34,7 +35,7 @@ class RulesForm(forms.ModelForm[Site]):
                 field.widget.attrs["rows"] = 5 if name == "field_rules" else 2
 
 
-@page("sites/<slug:slug>/rules/", get=Role.OPERATOR, post=Role.OPERATOR)
+@admin_view("sites/<slug:slug>/rules/", get=Role.OPERATOR, post=Role.OPERATOR)
 def site_rules(request: HttpRequest, slug: str) -> HttpResponse:
     site = get_object_or_404(Site, slug=slug)
     form = RulesForm(request.POST if request.method == "POST" else None, instance=site)

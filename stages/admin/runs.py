@@ -7,14 +7,17 @@ from django.shortcuts import get_object_or_404, redirect
 from crawlmgr.accounts.models import Role
 from crawlmgr.errors import Refused
 from crawlmgr.web import paging
-from crawlmgr.web.pages import back_with, page, show, user_of
-from stages import actions, advice, explain, export_jobs, overview, progress, url_lists, workers
+from crawlmgr.web.views import admin_view, back_with, show, user_of
+from stages import actions
 from stages.admin import funnel
-from stages.filters import RunFilter
+from stages.corpus import export_jobs
+from stages.execution import workers
 from stages.models import Run
+from stages.reporting import advice, explain, overview, progress, url_lists
+from stages.reporting.filters import RunFilter
 
 
-@page("runs/", get=Role.VIEWER)
+@admin_view("runs/", get=Role.VIEWER)
 def run_list(request: HttpRequest) -> HttpResponse:
     runs = RunFilter(request.GET, progress.with_counts(Run.objects.all())).qs
     window = paging.newest_first(runs, request.GET.get("cursor", ""))
@@ -22,7 +25,7 @@ def run_list(request: HttpRequest) -> HttpResponse:
     return show(request, "runs", "Runs", window=window, runs=rows, statuses=Run.Status.choices)
 
 
-@page("runs/<id:pk>/", get=Role.VIEWER)
+@admin_view("runs/<id:pk>/", get=Role.VIEWER)
 def run_detail(request: HttpRequest, pk: int) -> HttpResponse:
     run = _run(pk)
     tiers, counts = funnel.tiers(run), funnel.counts_of(run)
@@ -47,7 +50,7 @@ def run_detail(request: HttpRequest, pk: int) -> HttpResponse:
     )
 
 
-@page("runs/<id:pk>/urls/<slug:stage>/", get=Role.VIEWER)
+@admin_view("runs/<id:pk>/urls/<slug:stage>/", get=Role.VIEWER)
 def run_urls(request: HttpRequest, pk: int, stage: str) -> HttpResponse:
     run = _run(pk)
     tier = next((tier for tier in funnel.tiers(run) if tier.name == stage), None)
@@ -59,7 +62,7 @@ def run_urls(request: HttpRequest, pk: int, stage: str) -> HttpResponse:
     return show(request, "urls", f"URLs in {stage}", section="sites", above=run.site, above_run=run, **context)
 
 
-@page("runs/<id:pk>/rerun/<slug:stage>/", post=Role.OPERATOR)
+@admin_view("runs/<id:pk>/rerun/<slug:stage>/", post=Role.OPERATOR)
 def run_rerun(request: HttpRequest, pk: int, stage: str) -> HttpResponse:
     try:
         actions.rerun(user_of(request), _run(pk), stage, failed_only="failed_only" in request.POST)
@@ -68,7 +71,7 @@ def run_rerun(request: HttpRequest, pk: int, stage: str) -> HttpResponse:
     return redirect("admin:run_detail", pk)
 
 
-@page("runs/<id:pk>/cancel/", post=Role.OPERATOR)
+@admin_view("runs/<id:pk>/cancel/", post=Role.OPERATOR)
 def run_cancel(request: HttpRequest, pk: int) -> HttpResponse:
     try:
         actions.cancel(user_of(request), _run(pk))

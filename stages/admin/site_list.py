@@ -12,13 +12,14 @@ from django.utils.html import format_html, format_html_join
 from crawlmgr.accounts.models import Role
 from crawlmgr.web.formatting import badge, moment, number
 from crawlmgr.web.model_admin import RoleAdmin
-from crawlmgr.web.pages import user_of
+from crawlmgr.web.views import user_of
 from sites import downloads, rights
 from sites.admin import forms
 from sites.models import Site
 from sites.schedules import Frequency
-from stages import actions, filters, standing
+from stages import actions
 from stages.admin import bulk
+from stages.reporting import filters, site_status
 
 TAGS_OFFERED = 100
 
@@ -27,17 +28,17 @@ class StatusFilter(admin.SimpleListFilter):
     title = parameter_name = "status"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
-        return standing.Status.choices
+        return site_status.Status.choices
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Site]) -> QuerySet[Site]:
-        return standing.with_status(queryset, status) if (status := self.value()) else queryset
+        return site_status.with_status(queryset, status) if (status := self.value()) else queryset
 
 
 class TagFilter(admin.SimpleListFilter):
     title = parameter_name = "tag"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [(tag, f"{tag} ({count:,})") for tag, count in standing.tags()[:TAGS_OFFERED]]
+        return [(tag, f"{tag} ({count:,})") for tag, count in site_status.tags()[:TAGS_OFFERED]]
 
     def has_output(self) -> bool:
         """Or Django would pass over a filter for a tag that no site has."""
@@ -64,19 +65,19 @@ class SiteAdmin(RoleAdmin):
     change_form_template = "crawlmgr/site_form.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Site]:
-        return standing.with_state(Site.objects.all())
+        return site_status.with_state(Site.objects.all())
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         """Concerns are found for the rows shown alone: as part of the query, sorting would find them for all."""
         changelist = super().get_changelist_instance(request)
-        standing.add_concerns(list(changelist.result_list))
+        site_status.add_concerns(list(changelist.result_list))
         return changelist
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet[Site], search_term: str) -> Any:
         return filters.search(queryset, search_term), False
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
-        context = {"title": "Sites", "statuses": standing.Status.choices, "list_formats": downloads.FORMATS}
+        context = {"title": "Sites", "statuses": site_status.Status.choices, "list_formats": downloads.FORMATS}
         return super().changelist_view(request, context)
 
     @admin.display(ordering="slug")
@@ -88,16 +89,16 @@ class SiteAdmin(RoleAdmin):
 
     @admin.display(ordering="state__latest_run__status")
     def status(self, site: Site) -> str:
-        status = standing.concern_of(site) or standing.status_of(site)
-        return badge(status, "never run" if status == standing.Status.NEVER else "")
+        status = site_status.concern_of(site) or site_status.status_of(site)
+        return badge(status, "never run" if status == site_status.Status.NEVER else "")
 
     @admin.display(description="records", ordering="state__published__records")
     def record_count(self, site: Site) -> str:
-        return number(standing.records(site) or None)
+        return number(site_status.records(site) or None)
 
     @admin.display(ordering="state__latest_run")
     def last_run(self, site: Site) -> str:
-        if (run := standing.latest_run(site)) is None:
+        if (run := site_status.latest_run(site)) is None:
             return "–"
         link = reverse("admin:run_detail", args=[run.pk])
         return format_html('<a class="cm-link" href="{}">{}</a>', link, moment(run.created_at))

@@ -1,10 +1,13 @@
+"""The API's routes for sites, runs and records."""
+
 from rest_framework.routers import SimpleRouter
 
-from stages.api import changes, fleet, reads, records, rules, runs, sites
+from stages.api import changes, fleet, list_files, reads, records, rules, runs, sites
 
 router = SimpleRouter()
 router.register("sites", sites.Sites, "site")
 router.register("sites", changes.History, "history")
+router.register("site-list", list_files.SiteLists, "site-list")
 router.register("bulk", sites.Bulk, "bulk")
 router.register("preview", sites.Previews, "preview")
 router.register("rule-preview", rules.RulePreviews, "rule-preview")

@@ -17,7 +17,7 @@ from crawlmgr.web.api.views import Resource
 from sites.models import Site
 from stages import actions
 from stages.api.site_serializers import RecordSerializer
-from stages.changes import Feed, Kind, between, difference
+from stages.corpus.changes import Feed, Kind, between, difference
 from stages.models import Snapshot
 
 

@@ -11,8 +11,8 @@ from rest_framework.response import Response
 from crawlmgr.accounts.models import Role
 from crawlmgr.web.api.views import Resource
 from crawlmgr.web.paging import Window
-from stages import overview, standing
 from stages.models import Worker
+from stages.reporting import overview, site_status
 
 RUNS_GIVEN = 200
 
@@ -77,7 +77,7 @@ class Fleet(Resource):
     @action(detail=False)
     def totals(self, request: Request) -> Response:
         """The whole installation in a few numbers."""
-        more = {"needing_attention": standing.needing_attention(0)[1], "tags": dict(standing.tags())}
+        more = {"needing_attention": site_status.needing_attention(0)[1], "tags": dict(site_status.tags())}
         return Response(TotalsSerializer(overview.totals() | more).data)
 
     @extend_schema(responses=QueuesSerializer)

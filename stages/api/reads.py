@@ -8,12 +8,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from crawlmgr.accounts.models import Role
-from crawlmgr.engine.reading.cache import MAX_AGE
+from crawlmgr.engine.fetching.cache import MAX_AGE
 from crawlmgr.web.api.views import Resource
 from sites.api.options import Lines, SiteOptionsSerializer
 from sites.models import Site
-from stages import actions, reads
+from stages import actions
 from stages.api.site_serializers import PageSampleSerializer
+from stages.on_demand import reads
 
 OPTIONS = [
     *("delay", "purpose", "engine", "keep_links", "keep_images", "render", "allow_private"),

@@ -17,9 +17,11 @@ from crawlmgr.web.api.pagination import place
 from crawlmgr.web.api.views import Resource
 from crawlmgr.web.downloads import attachment
 from sites.models import Site
-from stages import actions, browsing, export_jobs, filters
+from stages import actions
 from stages.api.site_serializers import ChoiceSerializer, RecordSerializer
+from stages.corpus import browsing, export_jobs
 from stages.models import Export
+from stages.reporting import filters
 
 
 class RecordQuerySerializer(serializers.Serializer[Any]):

@@ -12,8 +12,8 @@ from crawlmgr.web.api.views import Resource
 from sites import editing
 from sites.api.options import SiteOptionsSerializer
 from sites.models import Site
-from stages import rule_previews
 from stages.api.run_serializers import ReasonSerializer
+from stages.on_demand import rule_previews
 
 
 class RulesSerializer(SiteOptionsSerializer):

@@ -6,9 +6,9 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from crawlmgr.engine.outcomes import Reason
-from stages import advice, progress, url_lists
-from stages.contract import all_stages
+from stages.execution.contract import all_stages
 from stages.models import Run, StageRun
+from stages.reporting import advice, progress, url_lists
 
 
 class ReasonSerializer(serializers.Serializer[Any]):

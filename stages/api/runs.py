@@ -14,10 +14,12 @@ from crawlmgr.web.api.pagination import place
 from crawlmgr.web.api.views import Resource
 from crawlmgr.web.paging import Window
 from sites import operations as site_operations
-from stages import actions, explain, failures, fates, progress, url_lists
+from stages import actions
 from stages.api import run_serializers as shapes
-from stages.filters import RunFilter
+from stages.execution import fates
 from stages.models import Run
+from stages.reporting import explain, failures, progress, url_lists
+from stages.reporting.filters import RunFilter
 
 
 class Runs(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):

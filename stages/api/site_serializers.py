@@ -9,9 +9,9 @@ from sites import editing
 from sites.api.options import BulkOptionsSerializer, Lines, SiteOptionsSerializer
 from sites.models import Site
 from sites.schedules import Frequency
-from stages import standing
 from stages.api.run_serializers import ReasonSerializer
-from stages.filters import SiteFilter
+from stages.reporting import site_status
+from stages.reporting.filters import SiteFilter
 
 MAX_SLUGS = 20_000
 
@@ -19,7 +19,7 @@ MAX_SLUGS = 20_000
 class SiteSerializer(SiteOptionsSerializer):
     status = serializers.SerializerMethodField(help_text="`never`, `paused`, or the status of its latest run.")
     concern = serializers.ChoiceField(
-        standing.Concern.choices, allow_blank=True, read_only=True, help_text="Why it needs attention, if it does."
+        site_status.Concern.choices, allow_blank=True, read_only=True, help_text="Why it needs attention, if it does."
     )
     latest_run = serializers.SerializerMethodField()
     records = serializers.SerializerMethodField(help_text="In its published snapshot.")
@@ -36,13 +36,13 @@ class SiteSerializer(SiteOptionsSerializer):
         return [name for name in editing.SECRETS if getattr(site, name)]
 
     def get_status(self, site: Site) -> str:
-        return standing.status_of(site)
+        return site_status.status_of(site)
 
     def get_latest_run(self, site: Site) -> int | None:
-        return run.pk if (run := standing.latest_run(site)) else None
+        return run.pk if (run := site_status.latest_run(site)) else None
 
     def get_records(self, site: Site) -> int:
-        return standing.records(site)
+        return site_status.records(site)
 
 
 class HoldingsSerializer(serializers.Serializer[Any]):
@@ -66,7 +66,7 @@ class ChoiceSerializer(serializers.Serializer[Any]):
     search = serializers.CharField(required=False)
     tag = serializers.CharField(required=False)
     frequency = serializers.ChoiceField(Frequency.choices, required=False)
-    status = serializers.ChoiceField(standing.Status.choices, required=False)
+    status = serializers.ChoiceField(site_status.Status.choices, required=False)
     all = serializers.BooleanField(default=False)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:

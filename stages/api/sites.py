@@ -14,10 +14,12 @@ from crawlmgr.web.api.views import Resource
 from sites import editing
 from sites.api.options import SiteOptionsSerializer
 from sites.models import Site
-from stages import actions, deletion, standing
+from stages import actions
 from stages.api import site_serializers as shapes
 from stages.api.run_serializers import RunSerializer, described
-from stages.filters import SiteFilter
+from stages.reporting import site_status
+from stages.reporting.filters import SiteFilter
+from stages.upkeep import deletion
 
 
 class Sites(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
@@ -34,7 +36,7 @@ class Sites(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
     counted = True
 
     def get_queryset(self) -> Any:
-        return standing.with_concern(standing.with_state(Site.objects.all()))
+        return site_status.with_concern(site_status.with_state(Site.objects.all()))
 
     def get_object(self) -> Site:
         """By slug, or else by id."""

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 
 from django.conf import settings
 
-from crawlmgr.engine import opt_outs, platforms, urls
-from crawlmgr.engine.client import Client, failure
+from crawlmgr.engine import platforms, urls
+from crawlmgr.engine.fetching.client import Client, failure
+from crawlmgr.engine.fetching.site_rules import SiteRules
 from crawlmgr.engine.outcomes import PageError, Reason
+from crawlmgr.engine.policy import opt_outs
 from crawlmgr.engine.replies import Request
-from crawlmgr.engine.site_rules import SiteRules
 from sites.models import Rendering
 from stages.crawling import site_files, sources
 from stages.crawling.breaker import may_pass
@@ -22,12 +23,12 @@ from stages.crawling.gate import SHORT_WAIT, HostGate
 from stages.crawling.ledger import Ledger
 from stages.crawling.outcomes import Outcomes
 from stages.crawling.visits import Visit
-from stages.leases import Stopped
+from stages.execution.leases import Stopped
+from stages.execution.slices import Park, RunFailed, Slice
 from stages.models import Entry, Page
-from stages.slices import Park, RunFailed, Slice
 
 if TYPE_CHECKING:
-    from crawlmgr.engine.rendering import Renderer
+    from crawlmgr.engine.fetching.rendering import Renderer
 
 Kind, Status = Entry.Kind, Entry.Status
 
@@ -123,7 +124,7 @@ class Crawler:
         return self.renderer is not None or platforms.for_url(entry.url) is not platforms.GENERAL
 
     def _renderer(self) -> "Renderer":
-        from crawlmgr.engine.rendering import Renderer
+        from crawlmgr.engine.fetching.rendering import Renderer
 
         always = self.slice.site.render == Rendering.ALWAYS
         return Renderer(

@@ -10,20 +10,20 @@ from uuid import UUID
 
 from django.db.models import Min, Q, QuerySet
 
-from crawlmgr import database, inserting
+from crawlmgr.db import database, inserting
 from crawlmgr.engine import urls
 from crawlmgr.engine.limits import MAX_LISTINGS
 from crawlmgr.engine.outcomes import Reason
-from crawlmgr.engine.scope import Scope
-from stages import fates
-from stages.fates import Verdict
+from crawlmgr.engine.policy.scope import Scope
+from stages.corpus.tombstones import Tombstones
+from stages.execution import fates
+from stages.execution.fates import NewFate
 from stages.models import Checkpoint, Entry, Run, StageRun
-from stages.tombstones import Tombstones
 
 Kind, Status = Entry.Kind, Entry.Status
 
 MAX_SEEN = 20_000
-OPEN = (Status.WAITING, Status.IN_FLIGHT, Status.HELD)
+OPEN = (Status.WAITING, Status.IN_FLIGHT, Status.SET_ASIDE)
 
 
 @dataclass(slots=True)
@@ -134,7 +134,7 @@ class Frontier:
         self.mark((entry for entry, _, _ in settled), Status.SETTLED)
         for name in ("discover", "fetch"):
             verdicts = [
-                Verdict(entry.pk, why, detail) for entry, why, detail in settled if stage_of(entry.kind) == name
+                NewFate(entry.pk, why, detail) for entry, why, detail in settled if stage_of(entry.kind) == name
             ]
             fates.record(self.stage_runs[name], verdicts)
 
@@ -171,7 +171,7 @@ class Frontier:
             rows.append((key, run_id, host, status, priority, 0, False, *_FOUND_VALUES(item)))
         ids = inserting.insert_keyed(Entry, _COLUMNS, rows, update=_COLUMNS[1:] if again else ())
         verdicts = [
-            Verdict(pk, refusal or item.source)
+            NewFate(pk, refusal or item.source)
             for pk, item, refusal in zip(ids, new.values(), refusals, strict=True)
             if refusal or item.kind != Kind.LISTING
         ]
@@ -187,7 +187,7 @@ class Frontier:
         if entry.status == Status.REFUSED and self._refusal(item) is None:
             fates.revoke(self.stage_runs["discover"], entry.id)
             self._add({entry.key: item}, again=True)
-        elif entry.status in (Status.WAITING, Status.HELD) and entry.kind == item.kind == Kind.PAGE:
+        elif entry.status in (Status.WAITING, Status.SET_ASIDE) and entry.kind == item.kind == Kind.PAGE:
             if item.depth < entry.depth:
                 better["depth"] = item.depth
             if item.rank:

@@ -9,12 +9,12 @@ from datetime import timedelta
 
 from django.conf import settings
 
-from crawlmgr import database
-from crawlmgr.engine.politeness import MAX_PAUSE, Pace
-from stages.leases import Claim
+from crawlmgr.db import database
+from crawlmgr.engine.net.politeness import MAX_PAUSE, Pace
+from stages.execution.leases import Claim
+from stages.execution.slices import Park, Slice
+from stages.execution.tick import next_in_line
 from stages.models import Host
-from stages.slices import Park, Slice
-from stages.tick import next_in_line
 
 SHORT_WAIT = 2.0  # not worth parking for
 

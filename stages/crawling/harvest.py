@@ -7,16 +7,18 @@ import tempfile
 from django.conf import settings
 from django.utils import timezone
 
-from crawlmgr import database
+from crawlmgr.db import database
 from crawlmgr.engine import warc
 from crawlmgr.engine.limits import MEBIBYTE
 from crawlmgr.engine.outcomes import Reason
-from stages import fates, files, tables
+from stages import files
 from stages.crawling.frontier import Frontier
-from stages.crawling.revisits import manner
+from stages.crawling.revisits import fetch_options
 from stages.crawling.visits import Visit
+from stages.execution import fates
+from stages.execution.slices import Slice
+from stages.files import tables
 from stages.models import QUICK_DELAY, Batch, Entry, File, Page
-from stages.slices import Slice
 
 FEWEST_PAGES = 32
 MAX_BYTES = 32 * MEBIBYTE
@@ -71,7 +73,7 @@ class Harvest:
             page.url, page.body_offset, page.body_length = entry.url, self._warc.tell(), len(visit.warc_record)
             page.links_row = len(self._links)
             self._warc.write(visit.warc_record)
-            self._links.append(tables.Links(entry.url, scan.links, scan.listings, scan.media, manner(site)))
+            self._links.append(tables.Links(entry.url, scan.links, scan.listings, scan.media, fetch_options(site)))
             self._with_new_body.append(page)
         page.digest, page.trail, page.reply_seconds = visit.digest, trail, reply.seconds
         page.opt_outs = visit.opt_outs

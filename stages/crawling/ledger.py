@@ -11,11 +11,11 @@ from typing import Self
 
 from django.db.models import QuerySet
 
-from crawlmgr import database
+from crawlmgr.db import database
 from crawlmgr.engine import platforms, urls
 from crawlmgr.engine.limits import MAX_REDIRECTS
 from crawlmgr.engine.outcomes import USE_NO_PAGE, Reason, pages_used
-from crawlmgr.engine.traps import Lead, Traps
+from crawlmgr.engine.policy.traps import Lead, Traps
 from stages import live
 from stages.crawling import redirects, sessions, sources
 from stages.crawling.breaker import Breaker
@@ -23,9 +23,9 @@ from stages.crawling.frontier import Found, Frontier, settle_all
 from stages.crawling.harvest import Harvest
 from stages.crawling.revisits import Revisits
 from stages.crawling.visits import Visit
+from stages.execution.slices import Slice
 from stages.files import StorageDown
 from stages.models import QUICK_DELAY, Checkpoint, Entry, Fate, Page
-from stages.slices import Slice
 
 Kind, Status = Entry.Kind, Entry.Status
 
@@ -99,7 +99,7 @@ class Ledger:
         vouched_for = entry.source != Reason.LINKED or (page and (page.records or page.led_to_record))
         if vouched_for or entry.hops or not self.traps.closed_lane(lead(entry)):
             return False
-        self._moves.append((self._let_go(entry), Status.HELD))
+        self._moves.append((self._let_go(entry), Status.SET_ASIDE))
         return True
 
     def skips_listing(self, entry: Entry) -> bool:
@@ -180,9 +180,9 @@ class Ledger:
 
     def review_held(self) -> bool:
         """Whether any held entry has been cleared of suspicion. If none has, they are a trap."""
-        held = self.frontier.entries.filter(status=Status.HELD)
+        held = self.frontier.entries.filter(status=Status.SET_ASIDE)
         cleared = False
-        for rows in database.pages_of(held, "url", "found_on", "trail", size=500):
+        for rows in database.in_pieces(held, "url", "found_on", "trail", size=500):
             if ids := [pk for pk, *way in rows if not self.traps.closed_lane(Lead(*way))]:
                 cleared = True
                 with self.slice.transaction():
@@ -216,7 +216,7 @@ class Ledger:
         return Harvest(self.slice, used, min(self.frontier.queued_pages - used, self.pages_left))
 
     def _write_notes(self, *more_fields: str) -> None:
-        for status in (Status.WAITING, Status.HELD):
+        for status in (Status.WAITING, Status.SET_ASIDE):
             self.frontier.mark((entry for entry, move in self._moves if move == status), status)
         for entry, seconds in self._retries:
             self.frontier.put_off(entry, seconds)

@@ -3,18 +3,18 @@
 from django.conf import settings
 
 from crawlmgr.engine import urls
+from crawlmgr.engine.discovery.sitemaps import MAX_LISTED_URLS, Listing
 from crawlmgr.engine.documents import Scan
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.replies import REDIRECTS
-from crawlmgr.engine.sitemaps import MAX_LISTED_URLS, Listing
 from stages.crawling import sources
 from stages.crawling.breaker import OVERLOADED, UNREACHABLE, may_pass
 from stages.crawling.frontier import OPEN
 from stages.crawling.gate import HostGate
 from stages.crawling.ledger import Ledger, lead
 from stages.crawling.visits import Visit
+from stages.execution.slices import Park, RunFailed
 from stages.models import Entry, Page
-from stages.slices import Park, RunFailed
 
 Kind = Entry.Kind
 

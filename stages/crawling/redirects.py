@@ -2,7 +2,7 @@
 
 from crawlmgr.engine import urls
 from crawlmgr.engine.outcomes import Reason
-from crawlmgr.engine.scope import moved_root
+from crawlmgr.engine.policy.scope import moved_root
 from sites.models import Reach
 from stages.crawling.frontier import Found, Frontier
 from stages.models import Entry, Fate, Page

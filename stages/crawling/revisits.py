@@ -10,12 +10,12 @@ from crawlmgr.engine.documents import Scan
 from crawlmgr.engine.extraction import settings_hash
 from sites.models import Rendering, Site
 from sites.schedules import PERIODS
-from stages import tables
+from stages.execution.slices import Slice
+from stages.files import tables
 from stages.models import Entry, File, Page
-from stages.slices import Slice
 
 
-def manner(site: Site) -> str:
+def fetch_options(site: Site) -> str:
     """The options under which the same reply gives another page or other links."""
     return " ".join([*([] if site.render == Rendering.OFF else [site.render]), *sorted(site.store_media)])
 
@@ -43,7 +43,7 @@ class Revisits:
         if not (page.body_file_id or page.is_extracted_with(self._settings_hash)):
             return None
         stored = self._links_in(page.links_file_id)
-        return None if stored is None else tables.links_at(stored, page.links_row, manner(self.site))
+        return None if stored is None else tables.links_at(stored, page.links_row, fetch_options(self.site))
 
     def is_due(self, entry: Entry, page: Page) -> bool:
         if not self.has_intervals or (entry.modified_at and entry.modified_at > page.checked_at):

@@ -6,12 +6,12 @@ from typing import Any
 
 from django.conf import settings
 
-from crawlmgr.engine.access import Access
+from crawlmgr.engine.net.access import Access
 from crawlmgr.engine.outcomes import PageError
 from sites import secrets
 from sites.models import Site
+from stages.execution.slices import RunFailed
 from stages.models import Checkpoint
-from stages.slices import RunFailed
 
 
 def resume(site: Site, checkpoint: Checkpoint) -> Access:

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from datetime import timedelta
 
-from crawlmgr import database
+from crawlmgr.db import database
+from stages.execution.slices import Slice
 from stages.models import SiteFile
-from stages.slices import Slice
 
 MAX_AGE = timedelta(hours=24)
 

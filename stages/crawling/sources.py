@@ -5,12 +5,12 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from crawlmgr import database
+from crawlmgr.db import database
 from crawlmgr.engine import platforms, urls
+from crawlmgr.engine.discovery.sitemaps import Listing
 from crawlmgr.engine.documents import Scan
 from crawlmgr.engine.outcomes import Reason
-from crawlmgr.engine.robots import Robots
-from crawlmgr.engine.sitemaps import Listing
+from crawlmgr.engine.policy.robots import Robots
 from sites.models import Site
 from stages.crawling.frontier import Found, Frontier
 from stages.models import Entry, Page
@@ -61,7 +61,7 @@ def linked(entry: Entry, scan: Scan, trail: int, frontier: Frontier) -> Iterator
 def known(site: Site) -> Iterator[list[Found]]:
     """Pages that yielded a record or led to one. They are asked for even if nothing links to them any more."""
     pages = site.pages.filter(Q(records__gt=0) | Q(led_to_record=True), media_file=None)  # media come with their page
-    for rows in database.pages_of(pages, "url", "found_on", "depth", "trail", "rank"):
+    for rows in database.in_pieces(pages, "url", "found_on", "depth", "trail", "rank"):
         yield [
             # A depth limit needs each page reached by its shortest way, so there the order stays breadth-first.
             Found(url, Reason.KNOWN, Kind.PAGE, found_on, depth, trail, rank=rank if site.max_depth is None else 0)

@@ -9,19 +9,22 @@ from typing import TYPE_CHECKING, TypeVar
 
 from django.conf import settings
 
-from crawlmgr.engine import content, platforms, sandbox, scanning, sitemaps
-from crawlmgr.engine.client import Client, failure
-from crawlmgr.engine.content.wanted import Wanted
+from crawlmgr.engine import content, platforms
+from crawlmgr.engine.discovery import sitemaps
 from crawlmgr.engine.documents import Scan
+from crawlmgr.engine.fetching import scanning
+from crawlmgr.engine.fetching.client import Client, failure
+from crawlmgr.engine.net.politeness import Busy
 from crawlmgr.engine.outcomes import PageError, Reason
-from crawlmgr.engine.politeness import Busy
+from crawlmgr.engine.policy.wanted import Wanted
 from crawlmgr.engine.replies import REDIRECTS, Reply, Request, if_changed
-from stages import leases
+from crawlmgr.engine.runtime import sandbox
+from stages.execution import leases
+from stages.execution.slices import Park
 from stages.models import Entry, Page
-from stages.slices import Park
 
 if TYPE_CHECKING:
-    from crawlmgr.engine.rendering import Renderer
+    from crawlmgr.engine.fetching.rendering import Renderer
 
 Result = TypeVar("Result")
 

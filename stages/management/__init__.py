@@ -1,0 +1,1 @@
+"""Commands that crawl and report, and what they share."""

@@ -12,10 +12,10 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from crawlmgr.console.terminal import printable
 from crawlmgr.engine.outcomes import Outcome, Reason
-from crawlmgr.terminal import printable
-from stages import progress
 from stages.models import Run, Snapshot, StageRun
+from stages.reporting import progress
 
 MAX_ROWS = 12
 REDRAW_SECONDS = 0.5

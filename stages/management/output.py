@@ -8,12 +8,12 @@ from typing import IO
 from django.core.management.base import CommandParser
 from rich.console import Console
 
-from crawlmgr.commands import Problem
+from crawlmgr.console.commands import Problem
 from crawlmgr.engine import formats
 from crawlmgr.errors import Refused
 from crawlmgr.web.formatting import counted
 from sites.models import Site
-from stages import exports
+from stages.corpus import exports
 from stages.files import StorageDown
 from stages.management.display import say
 from stages.models import Run

@@ -12,16 +12,17 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 from rich.console import Console
 
-from crawlmgr import database
-from crawlmgr.commands import Command
+from crawlmgr.console.commands import Command
+from crawlmgr.db import database
 from crawlmgr.errors import Refused
 from crawlmgr.web.formatting import counted
-from stages import chores, explain, leases, progress
-from stages.loop import Loop
+from stages.execution import chores, leases
+from stages.execution.loop import Loop
 from stages.management import display
 from stages.management.display import say
 from stages.management.output import add_output_argument, output_format, write_output
 from stages.models import Run, SiteState, StageRun
+from stages.reporting import explain, progress
 
 INTERRUPTED = 130
 MAX_LINES = 20  # about single sites that went well
@@ -50,7 +51,7 @@ class RunCommand(Command):
                 _wait_for_fleet(ids, watch, out)
             else:
                 Loop(ids).run(lambda: _update(watch))
-                chores.catch_up()
+                chores.do_due()
         runs = list(progress.with_counts(Run.objects.filter(id__in=ids).order_by("id")))
         if leases.shutdown and not all(run.is_finished for run in runs):
             going_on = (
@@ -90,13 +91,13 @@ def _update(watch: display.Watch) -> None:
 
 
 def _nudge(run_ids: list[int]) -> None:
-    from stages.tasks import dispatch
+    from stages.execution.tasks import dispatch
 
     dispatch(run_ids)
 
 
 def _wait_for_fleet(run_ids: list[int], watch: display.Watch, out: Console) -> None:
-    from stages import workers
+    from stages.execution import workers
 
     warn_at = time.monotonic() + 10
     while not leases.shutdown:

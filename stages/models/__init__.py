@@ -1,3 +1,5 @@
+"""The tables of runs, frontiers, pages and leases."""
+
 from stages.models.frontier import QUICK_DELAY, Batch, Checkpoint, Entry, Fate
 from stages.models.leases import ChoreState, Host, Lease, SiteFile, Worker
 from stages.models.pages import BackupPlace, Page, SiteState, Snapshot, Tombstone

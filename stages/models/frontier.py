@@ -34,7 +34,7 @@ class Entry(models.Model):
     class Status(models.IntegerChoices):
         WAITING = 0
         IN_FLIGHT = 1
-        HELD = 2  # it looks like a trap, unless something still proves otherwise
+        SET_ASIDE = 2, "Held"  # it looks like a trap, unless something still proves otherwise
         SETTLED = 3
         REFUSED = 4  # never queued
 
@@ -50,7 +50,7 @@ class Entry(models.Model):
     rank = models.PositiveSmallIntegerField(default=0)  # its page's, which orders entries of one priority
     depth = models.PositiveIntegerField(default=0)
     hops = models.PositiveSmallIntegerField(default=0)  # redirects that led here
-    trail = models.PositiveIntegerField(default=0)  # see crawlmgr.engine.traps
+    trail = models.PositiveIntegerField(default=0)  # see crawlmgr.engine.policy.traps
     modified_at = models.DateTimeField(null=True)  # as a sitemap or feed says
     attempts = models.PositiveSmallIntegerField(default=0)
     available_at = models.DateTimeField(null=True)

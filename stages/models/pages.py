@@ -5,7 +5,7 @@ from uuid import UUID
 from django.db import models
 from django.utils import timezone
 
-from crawlmgr import inserting
+from crawlmgr.db import inserting
 from crawlmgr.engine import urls
 from sites.models import Site
 from stages.models.runs import File, Run, reason_choices

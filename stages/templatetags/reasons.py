@@ -3,7 +3,7 @@
 from django import template
 
 from crawlmgr.engine.outcomes import Reason
-from stages import advice
+from stages.reporting import advice
 
 register = template.Library()
 register.filter("advice", advice.on)

@@ -8,15 +8,18 @@ import pytest
 from django.core.management import call_command
 from django.utils import timezone
 
-from analytics.catching_up import CatchUp
 from analytics.mongo.connection import connected
-from analytics.queries import confined, on_duckdb
-from crawlmgr import database
+from analytics.mongo_sync import Sync
+from analytics.queries.backends import confined, on_duckdb
+from crawlmgr.db import database
 from crawlmgr.engine.dedupe.signatures import content_hash, signature
 from crawlmgr.engine.extraction import Signed
 from crawlmgr.engine.records import Metadata, Record, record_id
 from sites.models import Site
-from stages import files, publishing, runs, snapshots, tables
+from stages import files
+from stages.corpus import publishing, snapshots
+from stages.execution import lifecycle
+from stages.files import tables
 from stages.models import File, Run, Snapshot
 from tests.support.environment import SERVICES
 
@@ -29,7 +32,7 @@ def publish(state):
         defaults = {"start_urls": [f"https://{slug}.test/"], "analytics": True} | options
         site, _ = Site.objects.get_or_create(slug=slug, defaults=defaults)
         run = Run(site=site, status=Run.Status.SUCCEEDED, created_at=crawled_at, finished_at=timezone.now())
-        runs.create([run], timezone.now())
+        lifecycle.create([run], timezone.now())
         records = [_record(slug, path, **values) for path, values in pages.items()]
         signed = [Signed(record, signature(record.text, record.fields)) for record in records]
         stored = _save(run, File.Kind.RECORDS, lambda file: tables.write_records(signed, file))
@@ -79,7 +82,7 @@ def mongo(settings):
 
 @pytest.fixture
 def catch_up():
-    return lambda: CatchUp().run(lambda: None)
+    return lambda: Sync().run(lambda: None)
 
 
 @pytest.fixture

@@ -14,9 +14,9 @@ from analytics.datasets.recipe import Recipe
 from analytics.datasets.selection import Selection
 from analytics.models import Dataset
 from crawlmgr.engine.training.masking import EMAIL
-from crawlmgr.system.backups import places
+from crawlmgr.storage import places
+from stages.corpus.tombstones import Tombstones
 from stages.models import Snapshot, Tombstone
-from stages.tombstones import Tombstones
 from tests.engine.training.test_quality import PROSE
 from tests.support.environment import SERVICES
 from tests.support.processes import read_jsonl

@@ -5,15 +5,17 @@ import networkx
 import pytest
 
 from analytics import takedown
-from analytics.graph import nodes, questions
-from analytics.graph.building import ranks
-from analytics.graph.network import Network
-from analytics.graph.nodes import Node
+from analytics.graph import questions
 from analytics.graph.questions import Question
 from crawlmgr.errors import Refused
-from stages import files, tables
+from stages import files
+from stages.corpus.graph import nodes
+from stages.corpus.graph.building import ranks
+from stages.corpus.graph.network import Network
+from stages.corpus.graph.nodes import Node
+from stages.corpus.tombstones import Tombstones
+from stages.files import tables
 from stages.models import Entry, Fate, File, Page, Tombstone
-from stages.tombstones import Tombstones
 from tests.support.crawling import crawl
 from tests.support.web import Answer, page, redirect, tree
 

@@ -5,13 +5,14 @@ from django.utils import timezone
 
 from analytics import takedown
 from analytics.mongo import loading
-from analytics.queries import engine
+from analytics.queries import running
 from analytics.queries.query import Query
 from crawlmgr.engine.outcomes import Reason
 from crawlmgr.errors import Unavailable
-from stages import deletion, publishing
+from stages.corpus import publishing
+from stages.corpus.tombstones import Tombstones
 from stages.models import ChoreState, Run, Snapshot, StageRun, Tombstone
-from stages.tombstones import Tombstones
+from stages.upkeep import deletion
 from tests.support.crawling import assert_counts_add_up, crawl, rerun
 from tests.support.servers import free_port
 from tests.support.web import page, tree
@@ -21,7 +22,7 @@ services = pytest.mark.services
 
 
 def count(**values):
-    result = engine.run(Query(measures=["count"], **values))
+    result = running.run(Query(measures=["count"], **values))
     return result.rows[0][0], result.backend
 
 

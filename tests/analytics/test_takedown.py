@@ -6,7 +6,7 @@ import pytest
 from django.core.files.storage import storages
 from django.db import connection
 
-from crawlmgr import environment
+from crawlmgr.config import environment
 from crawlmgr.system.takedown import operations
 from stages import files
 from tests.support.crawling import crawl

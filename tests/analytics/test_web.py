@@ -3,9 +3,7 @@
 import pytest
 
 from analytics.models import SavedQuery
-from tests.web.conftest import admin_as, api_as, crawled, no_static_scan, user, web
 
-__all__ = ["admin_as", "api_as", "crawled", "no_static_scan", "user", "web"]
 pytestmark = pytest.mark.usefixtures("duckdb_in_process")
 
 SCRIPT = "<script>alert(1)</script>"

@@ -14,7 +14,8 @@ from django.core.management import CommandError, call_command
 
 from crawlmgr.notifications import operations
 from crawlmgr.notifications.models import Delivery
-from stages import chores, files
+from stages import files
+from stages.execution import chores
 from tests.support.crawling import crawl
 from tests.support.web import Answer, tree
 

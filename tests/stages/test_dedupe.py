@@ -1,8 +1,9 @@
 import pytest
 
 from crawlmgr.engine.outcomes import Reason
-from stages import explain, tables
+from stages.files import tables
 from stages.models import Snapshot
+from stages.reporting import explain
 from tests.support.crawling import crawl
 from tests.support.web import page, prose
 

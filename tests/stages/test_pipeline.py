@@ -7,9 +7,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from crawlmgr.engine.outcomes import Reason
-from stages import tables
+from stages.execution.slices import Slice
+from stages.files import tables
 from stages.models import File, Page, Run, SiteState, StageRun
-from stages.slices import Slice
 from tests.support.crawling import crawl
 from tests.support.web import Answer, html, page, pdf, redirect, text, tree
 

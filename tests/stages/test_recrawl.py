@@ -10,7 +10,7 @@ from django.db.models import Sum
 
 from crawlmgr.engine.outcomes import Reason
 from sites.models import Site
-from stages import changes, exports
+from stages.corpus import changes, exports
 from stages.models import File, Page
 from tests.support.crawling import crawl, rerun
 from tests.support.web import Answer, html, page, redirect, text, tree, xml

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from crawlmgr.engine import urls
 from crawlmgr.engine.outcomes import Reason
 from sites import operations as site_operations
-from stages import exports, operations, snapshots
-from stages.loop import Loop
+from stages import operations
+from stages.corpus import exports, snapshots
+from stages.execution.loop import Loop
 from stages.models import Entry, Fate, Run
 
 

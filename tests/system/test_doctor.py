@@ -3,9 +3,10 @@ import json
 import pytest
 from django.core.management import CommandError, call_command
 
-from crawlmgr.system import checks, passwords
-from stages import chores
-from stages.tick import tick
+from crawlmgr.servers import passwords
+from crawlmgr.system import checks
+from stages.execution import chores
+from stages.execution.tick import tick
 from tests.support.crawling import add_site
 from tests.support.servers import free_port
 

@@ -8,9 +8,10 @@ from django.db.models import F
 from crawlmgr.accounts import tokens
 from crawlmgr.accounts.models import User
 from sites.models import Site
-from stages import chores, live, operations, runs, workers
+from stages import live, operations
+from stages.execution import chores, runs, workers
+from stages.execution.tick import tick
 from stages.models import Run, Tally
-from stages.tick import tick
 from tests.support import metrics
 from tests.support.crawling import add_site, crawl, rerun
 from tests.support.environment import ROOT

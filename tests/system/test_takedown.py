@@ -9,9 +9,12 @@ from crawlmgr.errors import Refused
 from crawlmgr.system.takedown import operations
 from crawlmgr.system.takedown.purge import Purge
 from sites.models import Site
-from stages import chores, explain, export_jobs, exports, files, snapshots
-from stages.leases import Stopped
+from stages import files
+from stages.corpus import export_jobs, exports, snapshots
+from stages.execution import chores
+from stages.execution.leases import Stopped
 from stages.models import ChoreState, Snapshot, Tombstone
+from stages.reporting import explain
 from tests.support.crawling import crawl, rerun
 from tests.support.processes import Installation
 from tests.support.web import page, tree

@@ -9,7 +9,7 @@ from django.test import Client
 
 from crawlmgr.accounts import users
 from crawlmgr.accounts.models import Event, Token, User
-from stages import overview
+from stages.reporting import overview
 
 PASSWORD = "a long mooring line"
 

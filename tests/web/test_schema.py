@@ -13,7 +13,7 @@ from schemathesis import checks
 from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 
 from crawlmgr.accounts import tokens
-from crawlmgr.engine.client import Client
+from crawlmgr.engine.fetching.client import Client
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.web.api.access import Throttle
 from sites.models import Site

@@ -7,13 +7,13 @@ from django.core.management.base import CommandParser
 from analytics.datasets.recipe import Recipe
 from analytics.management import recipe_flags
 from analytics.queries import scope
-from crawlmgr import commands
 from crawlmgr.accounts.audit import command_user
+from crawlmgr.console import commands
 from crawlmgr.engine import formats
 from crawlmgr.engine.limits import MEBIBYTE
 from crawlmgr.errors import Refused, Unavailable
 from crawlmgr.web.formatting import counted
-from stages import exports
+from stages.corpus import exports
 from stages.management import display, output
 from stages.management.display import say
 from stages.models import Run

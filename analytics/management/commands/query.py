@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from analytics.management.answering import AnswerCommand
-from analytics.queries import engine, lookup, reports, saved, scope
+from analytics.queries import lookup, reports, running, saved, scope
 from analytics.queries.query import Backend, Query
 from analytics.queries.results import collect
 from crawlmgr.accounts.audit import command_user
@@ -62,7 +62,7 @@ class Command(AnswerCommand):
             return self.give(reports.run(site, options["report"], query.limit), options)
         if options["saved"] is not None:
             query = replace(saved.get(options["saved"]), **query.given())
-        result = engine.run(query)
+        result = running.run(query)
         if options["save"] is not None:
             saved.save(options["save"], query, command_user())
         return self.give(result, options)

@@ -6,7 +6,8 @@ import re
 from importlib import import_module
 from typing import Protocol, cast
 
-from crawlmgr.engine import sitemaps, urls
+from crawlmgr.engine import urls
+from crawlmgr.engine.discovery import sitemaps
 from crawlmgr.engine.documents import Document, ExtractionSettings, Scan
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.plugins import Table

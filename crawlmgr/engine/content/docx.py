@@ -4,8 +4,8 @@ import io
 import zipfile
 from dataclasses import replace
 
-from crawlmgr.engine.content.markup import parse
 from crawlmgr.engine.documents import Document, ExtractionSettings, Scan
+from crawlmgr.engine.dom.markup import parse
 from crawlmgr.engine.limits import MEBIBYTE
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.replies import Reply
@@ -23,7 +23,7 @@ def scan(reply: Reply) -> Scan:
 def extract(reply: Reply, settings: ExtractionSettings) -> Document:
     import mammoth
 
-    from crawlmgr.engine.content.extractors.native import to_markdown
+    from crawlmgr.engine.extractors.native import to_markdown
 
     try:
         about = _properties(reply.body)

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from crawlmgr.engine import robots
-from crawlmgr.engine.content import encoding, false_pages, licences, links, media
-from crawlmgr.engine.content.markup import Markup, parse
+from crawlmgr.engine.discovery import links
 from crawlmgr.engine.documents import Document, ExtractionSettings, Scan
+from crawlmgr.engine.dom import directives, encoding, false_pages, licences, media
+from crawlmgr.engine.dom.markup import Markup, parse
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.replies import Reply
 
@@ -16,7 +16,7 @@ SMALL_PAGE_LINES = 400
 def scan(reply: Reply) -> Scan:
     markup = markup_of(reply)
     found = links.find(markup, lambda: encoding.encoding_of(reply.body, reply.content_type))
-    follow = not robots.directives(reply.header_values("x-robots-tag"), metas_of(markup)).nofollow
+    follow = not directives.of(reply.header_values("x-robots-tag"), metas_of(markup)).nofollow
     lines = _visible_lines(markup)
     if found.refresh and found.refresh_is_plain and sum(map(len, lines)) <= STUB_CHARACTERS:
         return Scan(found.pages if follow else [], moved_to=found.refresh)
@@ -24,7 +24,7 @@ def scan(reply: Reply) -> Scan:
 
 
 def extract(reply: Reply, settings: ExtractionSettings) -> list[Document]:
-    from crawlmgr.engine.content import extractors
+    from crawlmgr.engine import extractors
 
     markup = markup_of(reply)
     metas = metas_of(markup)
@@ -34,11 +34,11 @@ def extract(reply: Reply, settings: ExtractionSettings) -> list[Document]:
         reason = false_pages.check(markup)
         if reason and not (reason is Reason.EMPTY_SHELL and rules and rules.fields):  # a shell may carry its data
             raise PageError(reason)
-        if robots.directives([], metas).noindex:
+        if directives.of([], metas).noindex:
             raise PageError(Reason.NOINDEX)
     licence = licences.in_markup(markup, metas)  # first, as the extractor may change the tree
     if rules and rules.languages != {"json"}:
-        from crawlmgr.engine.fields import in_html
+        from crawlmgr.engine.extractors.by_rules import in_html
 
         return [replace(one, license=licence, metas=metas) for one in in_html.documents(markup, rules, settings)]
     images, videos = media.of_page(markup)

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from crawlmgr.engine import urls
-from crawlmgr.engine.content import encoding, nested_lists
 from crawlmgr.engine.documents import Document, ExtractionSettings, Scan
+from crawlmgr.engine.dom import encoding
+from crawlmgr.engine.extractors import nested_lists
 from crawlmgr.engine.limits import MAX_LINKS
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.replies import Reply
@@ -34,8 +35,9 @@ def extract(reply: Reply, settings: ExtractionSettings) -> list[Document]:
     rules = settings.rules.parsed() if settings.rules else None
     if not rules or rules.languages.isdisjoint({"json", "jsonld"}):
         return [about]
-    from crawlmgr.engine.content.extractors.jsonld import as_list
-    from crawlmgr.engine.fields import items, selectors, values
+    from crawlmgr.engine.dom.jsonld import as_list
+    from crawlmgr.engine.extractors.by_rules import items
+    from crawlmgr.engine.fields import selectors, values
 
     graph = data.get("@graph", data) if isinstance(data, dict) else data
     things = [thing for thing in as_list(graph) if isinstance(thing, dict)]

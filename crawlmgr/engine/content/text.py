@@ -2,9 +2,9 @@
 
 import re
 
-from crawlmgr.engine import robots, urls
-from crawlmgr.engine.content import encoding
+from crawlmgr.engine import urls
 from crawlmgr.engine.documents import Document, ExtractionSettings, Scan
+from crawlmgr.engine.dom import directives, encoding
 from crawlmgr.engine.limits import MAX_LINKS, MAX_MEDIA
 from crawlmgr.engine.replies import Reply
 
@@ -19,7 +19,7 @@ _LINK = re.compile(r"(?:\]\(|^\[[^\[\]^\n]++\]: ++)<?((?:[^\s()<>]|\([^\s()]*+\)
 
 def scan(reply: Reply) -> Scan:
     text = _text(reply)
-    follow = not robots.directives(reply.header_values("x-robots-tag"), []).nofollow
+    follow = not directives.of(reply.header_values("x-robots-tag"), []).nofollow
     links = _targets(_LINK, _IMAGE.sub("(", text), reply, MAX_LINKS) if follow else []
     return Scan(links, lines=[line for line in map(str.strip, text.split("\n")) if line])
 

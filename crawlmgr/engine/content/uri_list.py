@@ -1,10 +1,10 @@
 """A list of URLs, one a line (RFC 2483). An FTP folder arrives as one."""
 
 from crawlmgr.engine import urls
+from crawlmgr.engine.discovery.sitemaps import MAX_LISTED_URLS
 from crawlmgr.engine.documents import Document, ExtractionSettings, Scan
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.replies import Reply
-from crawlmgr.engine.sitemaps import MAX_LISTED_URLS
 
 _AS_LETTERS = str.maketrans("0123456789", "ghijklmnop")
 

@@ -7,8 +7,9 @@ from typing import Any
 from lxml import etree
 
 from crawlmgr.engine import urls
-from crawlmgr.engine.content import encoding, nested_lists
 from crawlmgr.engine.documents import Document, ExtractionSettings, Scan
+from crawlmgr.engine.dom import encoding
+from crawlmgr.engine.extractors import nested_lists
 from crawlmgr.engine.limits import MAX_LINKS
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.replies import Reply
@@ -30,7 +31,8 @@ def extract(reply: Reply, settings: ExtractionSettings) -> list[Document]:
     rules = settings.rules.parsed() if settings.rules else None
     if not rules or rules.languages.isdisjoint({"css", "xpath"}):
         return [_document([root])]
-    from crawlmgr.engine.fields import items, selectors, values
+    from crawlmgr.engine.extractors.by_rules import items
+    from crawlmgr.engine.fields import selectors, values
 
     page = selectors.Context(root, is_xml=True)
     items.remove(rules, page)

@@ -1,1 +1,1 @@
-"""Fields without code: rules that pick values, items and content out of a page."""
+"""The language of field rules: parsing rules and selectors, and typing the values that they find."""

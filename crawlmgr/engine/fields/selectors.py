@@ -11,7 +11,7 @@ import cssselect
 import jmespath
 from lxml import etree
 
-from crawlmgr.engine.content.extractors.jsonld import as_list, types_of
+from crawlmgr.engine.dom.jsonld import as_list, types_of
 
 MAX_LENGTH = 2000
 MARKUP_LANGUAGES = ("css", "xpath")

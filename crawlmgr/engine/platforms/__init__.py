@@ -2,16 +2,13 @@
 
 import functools
 from collections.abc import Collection
-from typing import TYPE_CHECKING
 
-from crawlmgr.engine import urls
+from crawlmgr.engine import content, urls
 from crawlmgr.engine.documents import Document, ExtractionSettings, Scan
+from crawlmgr.engine.net.session import Session
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.plugins import Table
 from crawlmgr.engine.replies import Reply, Request
-
-if TYPE_CHECKING:
-    from crawlmgr.engine.client import Client
 
 PLATFORMS = Table(
     "platforms",
@@ -58,20 +55,16 @@ class Platform:
         """What else someone who reads just this one URL expects to get."""
         return []
 
-    def fetch(self, request: Request, client: "Client") -> Reply:
+    def fetch(self, request: Request, client: Session) -> Reply:
         """The reply to store for `request.url`. Make every request with `client.exchange`, and let its errors pass."""
         return client.exchange(request)
 
     def scan(self, reply: Reply) -> Scan:
         """The URLs that a reply leads to."""
-        from crawlmgr.engine import content
-
         return content.scan(reply)
 
     def extract(self, reply: Reply, settings: ExtractionSettings) -> list[Document]:
         """From the stored reply alone. Several documents of one page differ in `item` or `url`."""
-        from crawlmgr.engine import content
-
         return content.extract(reply, settings)
 
 
@@ -92,7 +85,7 @@ def check_extras(names: Collection[str], start_urls: Collection[str]) -> None:
         )
 
 
-def fetch(request: Request, client: "Client") -> Reply:
+def fetch(request: Request, client: Session) -> Reply:
     """A reply in a form that its platform did not expect fails that page alone."""
     platform = for_url(request.url)
     try:

@@ -6,10 +6,12 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 
-from crawlmgr import database
-from crawlmgr.system.backups import lease, manifests, places, taking
+from crawlmgr.db import database
+from crawlmgr.storage import places
+from crawlmgr.system.backups import manifests, taking
 from sites.models import Site
-from stages.chores import Chore
+from stages.execution.chores import Chore
+from stages.upkeep import backup_lease
 
 log = logging.getLogger(__name__)
 
@@ -17,7 +19,7 @@ LOOK_AGAIN = timedelta(hours=1)  # so that a change of the settings takes effect
 
 
 class Backup(Chore):
-    name = lease.CHORE
+    name = backup_lease.CHORE
 
     def run(self, check: Callable[[], None]) -> datetime | None:
         """The destination says when one is due, so a backup by command counts, and a new destination is filled."""

@@ -7,9 +7,10 @@ from django.core.management.base import CommandParser
 from django.template.defaultfilters import filesizeformat
 
 from crawlmgr.errors import Refused
-from crawlmgr.system.backups import manifests, places
+from crawlmgr.storage import places
+from crawlmgr.storage.places import Place
+from crawlmgr.system.backups import manifests
 from crawlmgr.system.backups.manifests import Manifest
-from crawlmgr.system.backups.places import Place
 
 
 def add_arguments(parser: CommandParser) -> None:

@@ -9,8 +9,8 @@ from datetime import datetime
 from typing import Any
 
 from crawlmgr.errors import Refused
+from crawlmgr.storage.places import Place
 from crawlmgr.system.backups.parts import Damaged
-from crawlmgr.system.backups.places import Place
 
 FORMAT = 1
 FOLDER = "backups"

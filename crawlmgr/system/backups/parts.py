@@ -15,7 +15,7 @@ from django.conf import settings
 
 from crawlmgr.engine.limits import MEBIBYTE
 from crawlmgr.errors import Refused
-from crawlmgr.system.backups.places import Place
+from crawlmgr.storage.places import Place
 
 Batch = Sequence[Sequence[Any]]
 

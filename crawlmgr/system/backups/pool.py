@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
+from crawlmgr.storage.places import PARTIAL, Place
 from crawlmgr.system.backups import manifests, parts
 from crawlmgr.system.backups.disk_map import DiskMap
 from crawlmgr.system.backups.manifests import Manifest
-from crawlmgr.system.backups.places import PARTIAL, Place
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

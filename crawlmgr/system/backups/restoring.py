@@ -9,14 +9,14 @@ from django.apps import apps
 from django.core.management import call_command
 from django.db import connection
 
-from crawlmgr import database, migrating
-from crawlmgr.engine.access import __version__
+from crawlmgr.db import database, migrating
+from crawlmgr.engine.version import __version__
 from crawlmgr.errors import Refused
-from crawlmgr.system.backups import loading, manifests, parts, places, pool, schema
+from crawlmgr.storage import places
+from crawlmgr.storage.places import Place
+from crawlmgr.system.backups import loading, manifests, parts, pool, schema, takedowns
 from crawlmgr.system.backups.manifests import Manifest
-from crawlmgr.system.backups.places import Place
-from crawlmgr.system.takedown import in_backups
-from stages import workers
+from stages.execution import workers
 from stages.models import Entry, Run, Worker
 
 # Tables that have rows in a system that nobody has used yet, by prefix. Add any that a migration fills.
@@ -43,7 +43,7 @@ def restore(place: Place, manifest: Manifest, say: Callable[[str], None] = lambd
         if not migrating.is_migrated():
             say("Bringing the database up to date")
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-        in_backups.take_in(place)
+        takedowns.take_in(place)
         with database.writing(), connection.cursor() as cursor:
             _hand_back_work()
             cursor.execute(f"DROP TABLE {MARK}")

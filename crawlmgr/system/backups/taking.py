@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from datetime import UTC
 from typing import IO
 
-from crawlmgr import database
-from crawlmgr.engine.access import __version__
+from crawlmgr.db import database
+from crawlmgr.engine.version import __version__
 from crawlmgr.errors import Refused
-from crawlmgr.system.backups import dumping, manifests, parts, places, pool, schema
+from crawlmgr.storage import places
+from crawlmgr.storage.places import Place
+from crawlmgr.system.backups import dumping, manifests, parts, pool, schema
 from crawlmgr.system.backups.manifests import Files, Manifest, Table
-from crawlmgr.system.backups.places import Place
 from stages.models import File
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from crawlmgr.system import deadlines, passwords
+from crawlmgr.servers import deadlines, passwords
 
 
 class State(StrEnum):

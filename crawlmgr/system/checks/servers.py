@@ -7,8 +7,8 @@ from django.conf import settings
 from django.core.cache import cache
 from django.db import connection
 
-from crawlmgr import migrating
-from crawlmgr.system import broker
+from crawlmgr.db import migrating
+from crawlmgr.servers import broker
 from crawlmgr.system.checks.findings import Check, Finding, State
 from stages import files
 

@@ -7,7 +7,7 @@ from functools import partial
 from django.conf import settings
 from django.db import connection
 
-from crawlmgr.system import deadlines
+from crawlmgr.servers import deadlines
 from crawlmgr.system.checks.findings import Check, Finding, State
 
 SECONDS = 4

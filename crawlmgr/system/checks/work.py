@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from django.conf import settings
 
-from crawlmgr.celery import QUEUES
+from crawlmgr.servers.celery_app import QUEUES
+from crawlmgr.servers.passwords import conceal
 from crawlmgr.system import backlog
 from crawlmgr.system.checks.findings import Check, Finding, State
-from crawlmgr.system.passwords import conceal
 from sites.models import Site
-from stages import chores, live
+from stages import live
+from stages.execution import chores
 from stages.models import ChoreState
 
 PROCESS_OF = {"tick": "beat", "fetch": "fetcher", "process": "processor"}

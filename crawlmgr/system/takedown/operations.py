@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 from django.core.cache import caches
 
-from crawlmgr import database
+from analytics.takedown import exports_holding
 from crawlmgr.accounts import audit
+from crawlmgr.db import database
 from crawlmgr.engine import urls
 from crawlmgr.errors import Refused
-from stages import chores
+from crawlmgr.system.backups import takedowns
+from stages.corpus.tombstones import PURGE, Tombstones
+from stages.execution import chores
 from stages.models import Tombstone
-
-PURGE = "takedown"
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,4 @@ def take_down(typed: str, by: str, note: str = "") -> Tombstone:
 
 
 def remains(tombstone: Tombstone) -> Remains:
-    from analytics.takedown import exports_holding
-    from crawlmgr.system.takedown import in_backups
-    from stages.tombstones import Tombstones
-
-    return Remains(exports_holding(Tombstones([tombstone, *tombstone.copies.all()])), in_backups.holding(tombstone))
+    return Remains(exports_holding(Tombstones([tombstone, *tombstone.copies.all()])), takedowns.holding(tombstone))

@@ -5,33 +5,34 @@ from datetime import datetime, timedelta
 
 from django.db.models import Q, QuerySet
 
-from crawlmgr import database
+from crawlmgr.db import database
 from crawlmgr.engine import urls
-from crawlmgr.system import backups
-from crawlmgr.system.takedown import operations
+from crawlmgr.system.backups import takedowns
 from sites.models import Site
-from stages import chores, files, tables
+from stages import files
+from stages.corpus.tombstones import PURGE, Tombstones
+from stages.execution import chores
+from stages.files import tables
 from stages.models import Entry, Export, Page, Snapshot, Tombstone
-from stages.tombstones import Tombstones
+from stages.upkeep import backup_lease
 
 AFTER_BACKUP = timedelta(minutes=1)
 
 
 class Purge(chores.Chore):
-    name = operations.PURGE
+    name = PURGE
     follows_commands = True
 
     def run(self, check: Callable[[], None]) -> datetime | None:
         if not (pending := list(Tombstone.objects.filter(purged_at=None))):
             return None
         from analytics import takedown as analytics
-        from crawlmgr.system.takedown import in_backups
         from crawlmgr.system.takedown.rewriting import SiteFiles
 
         _bury_copies(pending, check)
         pending = list(Tombstone.objects.filter(Q(id__in=[one.pk for one in pending]) | Q(copy_of__in=pending)))
-        in_backups.tell_all()
-        if backups.in_progress():  # which may be about to copy the very files that would go
+        takedowns.tell_all()
+        if backup_lease.in_progress():  # which may be about to copy the very files that would go
             return database.now() + AFTER_BACKUP
         tombstones, sites = Tombstones(), list(_sites_touched(pending))
         for site in sites:

@@ -11,12 +11,15 @@ from typing import IO, Any
 
 import pyarrow as pa
 
-from crawlmgr import database
+from crawlmgr.db import database
 from crawlmgr.engine import warc
 from sites.models import Site
-from stages import files, runs, snapshots, tables
+from stages import files
+from stages.corpus import snapshots
+from stages.corpus.tombstones import Tombstones
+from stages.execution import runs
+from stages.files import tables
 from stages.models import File, Lease, Page, SiteState, Snapshot
-from stages.tombstones import Tombstones
 
 _PIECE = 64 * 1024
 
@@ -69,7 +72,7 @@ class SiteFiles:
     def _forget_pages(self) -> None:
         with database.writing():
             self._interrupt_slices()
-        for rows in database.pages_of(self.site.pages.all(), "url", size=500):
+        for rows in database.in_pieces(self.site.pages.all(), "url", size=500):
             Page.objects.filter(id__in=[pk for pk, url in rows if self.tombstones.cover(url)]).delete()
         # An image's earlier versions cannot be told by their URL, so all go that no page names.
         named = self.site.pages.filter(media_file__isnull=False).values("media_file")

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from crawlmgr import commands
+from crawlmgr.console import commands
 from crawlmgr.engine import formats
 from crawlmgr.errors import Refused
 from crawlmgr.web.formatting import counted

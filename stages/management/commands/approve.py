@@ -3,10 +3,11 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from crawlmgr import commands
 from crawlmgr.accounts.audit import command_user
+from crawlmgr.console import commands
 from sites import operations as site_operations
-from stages import chores, publishing
+from stages.corpus import publishing
+from stages.execution import chores
 
 
 class Command(commands.Command):
@@ -19,5 +20,5 @@ class Command(commands.Command):
         site = site_operations.get(options["site"])
         snapshot = publishing.approve(site, command_user())
         if not settings.CELERY_BROKER_URL:
-            chores.catch_up()
+            chores.do_due()
         self.stdout.write(f"Published {snapshot} of {site.slug}, with {snapshot.records:,} records")

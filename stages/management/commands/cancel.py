@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from crawlmgr import commands
+from crawlmgr.console import commands
 from sites import operations as site_operations
 from stages import operations
 

@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from crawlmgr import database
 from crawlmgr.accounts.audit import command_user
+from crawlmgr.db import database
 from sites import flags
 from sites import operations as site_operations
 from stages import operations

@@ -9,11 +9,12 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from crawlmgr import database
 from crawlmgr.accounts.audit import command_user
+from crawlmgr.db import database
 from crawlmgr.errors import Refused
 from sites.models import Site
-from stages import exports, operations
+from stages import operations
+from stages.corpus import exports
 from stages.management import display
 from stages.management.display import say
 from stages.management.output import add_output_argument
@@ -30,7 +31,7 @@ class Command(RunCommand):
         add_output_argument(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        from stages import snapshots
+        from stages.corpus import snapshots
 
         self.check_output(options["output"], no_wait=False)
         out = display.console(self.stdout)

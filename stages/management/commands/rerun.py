@@ -2,13 +2,13 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from crawlmgr import database
 from crawlmgr.accounts.audit import command_user
+from crawlmgr.db import database
 from sites import flags
 from sites import operations as site_operations
 from sites.options import Group
 from stages import operations
-from stages.contract import all_stages
+from stages.execution.contract import all_stages
 from stages.management.running import RunCommand
 
 

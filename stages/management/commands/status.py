@@ -7,14 +7,14 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.utils import timezone
 from rich.console import Console
 
-from crawlmgr import commands
-from crawlmgr.terminal import printable
+from crawlmgr.console import commands
+from crawlmgr.console.terminal import printable
 from sites import operations as site_operations
 from sites.models import Site
-from stages import progress
 from stages.management import display
 from stages.management.display import say
 from stages.models import Run, StageRun
+from stages.reporting import progress
 
 RUNS_SHOWN = 10
 SNAPSHOT_FIELDS = ("id", "records", "duplicates", "published_at", "concerns")

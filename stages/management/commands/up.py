@@ -6,12 +6,13 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from crawlmgr import commands, database, migrating
 from crawlmgr.accounts import users
 from crawlmgr.accounts.forms import AdministratorForm
-from crawlmgr.web.processes import Children, listen
-from stages import leases
-from stages.loop import Loop
+from crawlmgr.console import commands
+from crawlmgr.console.processes import Children, listen
+from crawlmgr.db import database, migrating
+from stages.execution import leases
+from stages.execution.loop import Loop
 from stages.management.running import stopping_on_signals
 
 LOOK_SECONDS = 0.25

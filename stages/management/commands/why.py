@@ -3,12 +3,12 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from crawlmgr import commands
+from crawlmgr.console import commands
 from crawlmgr.engine.outcomes import Outcome, Reason
-from stages import explain
 from stages.management import display
 from stages.management.display import say
 from stages.models import Entry
+from stages.reporting import explain
 
 
 class Command(commands.Command):

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from crawlmgr.engine.content.extractors import extract
-from crawlmgr.engine.content.extractors.native.choosing.choice import MOST_BLOCKS
-from crawlmgr.engine.content.markup import parse
 from crawlmgr.engine.documents import ExtractionSettings
+from crawlmgr.engine.dom.markup import parse
+from crawlmgr.engine.extractors import extract
+from crawlmgr.engine.extractors.native.choosing.choice import MOST_BLOCKS
 
 STORY = [
     "The harbour board met on Tuesday, and agreed to dredge the northern channel before the herring season begins.",

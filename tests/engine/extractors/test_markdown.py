@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
-from crawlmgr.engine.content.extractors.native import to_markdown
-from crawlmgr.engine.content.markup import parse
 from crawlmgr.engine.documents import ExtractionSettings
+from crawlmgr.engine.dom.markup import parse
+from crawlmgr.engine.extractors.native import to_markdown
 
 
 def markdown(fragment: str, selector: str = "body", **options: Any) -> str:

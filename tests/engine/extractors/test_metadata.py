@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from crawlmgr.engine.content.extractors import extract
-from crawlmgr.engine.content.markup import parse
 from crawlmgr.engine.documents import Document, ExtractionSettings
+from crawlmgr.engine.dom.markup import parse
+from crawlmgr.engine.extractors import extract
 
 
 def document(head: str, body: str = "<p>Boats came in.</p>") -> Document:

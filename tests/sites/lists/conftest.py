@@ -1,6 +1,7 @@
 import pytest
 
 from sites import lists
+from stages import operations
 
 
 @pytest.fixture
@@ -21,7 +22,7 @@ def load(plan):
     def apply(*arguments, **options):
         made = plan(*arguments, **options)
         assert made.problems == []
-        lists.apply_import(made)
+        operations.apply_import(made)
         return made
 
     return apply

@@ -9,8 +9,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from crawlmgr.errors import Refused
-from sites import lists
 from sites.models import Site
+from stages import operations
 
 
 def site(*start_urls, **options):
@@ -101,12 +101,12 @@ def test_a_plan_does_not_overwrite_what_changed_after_it_was_made(plan):
     made = plan("url,delay\nnew.example,1\na.example,2")
     Site.objects.update(allow_private=True)
     with pytest.raises(Refused, match="try again"):
-        lists.apply_import(made)
+        operations.apply_import(made)
     assert Site.objects.count() == 1
 
     moved_on = datetime(2040, 1, 1, tzinfo=UTC)
     Site.objects.update(allow_private=False, next_run_at=moved_on)
-    lists.apply_import(made)
+    operations.apply_import(made)
     one.refresh_from_db()
     assert (one.delay, one.next_run_at) == (2, moved_on)
 

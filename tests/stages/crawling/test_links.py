@@ -2,7 +2,7 @@
 
 import pytest
 
-from crawlmgr.engine.client import Client
+from crawlmgr.engine.fetching.client import Client
 from stages.crawling import visits
 from tests.support.crawling import crawl
 from tests.support.web import Answer, html, page, tree

@@ -4,7 +4,7 @@ import pytest
 
 from crawlmgr.engine.outcomes import Reason
 from sites.models import Site
-from stages import explain
+from stages.reporting import explain
 from tests.support.crawling import crawl, rerun
 from tests.support.web import Answer, page, text
 

@@ -130,6 +130,6 @@ def test_the_guard_refuses_loopback_by_address_and_by_name(state, serve):
 def test_the_guard_judges_each_hop(state, serve, monkeypatch):
     inner = serve({"/": page("private")}, host="127.0.0.2")
     outer = serve({"/": redirect(inner.url)})
-    monkeypatch.setattr("crawlmgr.engine.guard.is_public", lambda address: address == outer.host)
+    monkeypatch.setattr("crawlmgr.engine.net.guard.is_public", lambda address: address == outer.host)
     assert crawl(outer, allow_private=False).run.reason == Reason.ADDRESS_REFUSED
     assert outer.page_paths == ["/"] and inner.log == []

@@ -9,13 +9,16 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import connection
 
-from crawlmgr import database
+from crawlmgr.db import database
 from crawlmgr.errors import Refused
-from crawlmgr.system.backups import chore, in_progress, lease, manifests, parts, places, pool, restoring, taking
+from crawlmgr.storage import places
+from crawlmgr.system.backups import chore, manifests, parts, pool, restoring, taking
 from sites.models import Site
-from stages import chores
-from stages.leases import Stopped
+from stages.execution import chores
+from stages.execution.leases import Stopped
 from stages.models import ChoreState, File
+from stages.upkeep import backup_lease
+from stages.upkeep.backup_lease import in_progress
 
 
 @pytest.fixture
@@ -214,7 +217,7 @@ def test_bad_usage_is_explained(storage, tmp_path, arguments, message):
 
 def test_one_backup_at_a_time_holds_the_lease(storage, folder):
     assert not in_progress()
-    with lease.held():
+    with backup_lease.taken():
         assert in_progress()
         with pytest.raises(CommandError, match="another backup"):
             command("backup", folder)

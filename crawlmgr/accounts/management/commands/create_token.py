@@ -2,9 +2,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from crawlmgr import commands, database
 from crawlmgr.accounts import audit, tokens, users
 from crawlmgr.accounts.models import Role, Token, User
+from crawlmgr.console import commands
+from crawlmgr.db import database
 from crawlmgr.errors import Refused
 
 BY = "create_token (command)"

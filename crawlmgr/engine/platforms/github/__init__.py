@@ -2,18 +2,15 @@
 
 import contextlib
 from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING
 
 from crawlmgr.engine import urls
 from crawlmgr.engine.documents import Document, ExtractionSettings, Scan
+from crawlmgr.engine.net.session import Session
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.platforms import Platform
-from crawlmgr.engine.platforms.github import api, files, reading
+from crawlmgr.engine.platforms.github import api, documents, files
 from crawlmgr.engine.platforms.github.places import Kind, Place
 from crawlmgr.engine.replies import Reply, Request
-
-if TYPE_CHECKING:
-    from crawlmgr.engine.client import Client
 
 
 class GitHub(Platform):
@@ -44,16 +41,16 @@ class GitHub(Platform):
         place = Place.of(url)
         return [f"{place.home}?tab=readme-ov-file"] if place.kind is Kind.REPOSITORY else []
 
-    def fetch(self, request: Request, client: "Client") -> Reply:
+    def fetch(self, request: Request, client: Session) -> Reply:
         return api.fetch(Place.of(request.url), request, client)
 
     def scan(self, reply: Reply) -> Scan:
         with _expecting_its_form():
-            return reading.scan(Place.of(reply.url), reply)
+            return documents.scan(Place.of(reply.url), reply)
 
     def extract(self, reply: Reply, settings: ExtractionSettings) -> list[Document]:
         with _expecting_its_form():
-            return reading.extract(Place.of(reply.url), reply, settings)
+            return documents.extract(Place.of(reply.url), reply, settings)
 
 
 @contextlib.contextmanager

@@ -5,17 +5,15 @@ import json
 import os
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from crawlmgr.engine import content, urls
 from crawlmgr.engine.limits import MAX_REDIRECTS
+from crawlmgr.engine.net.session import Session
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.platforms.github import files
 from crawlmgr.engine.platforms.github.places import PER_PAGE, Kind, Place
 from crawlmgr.engine.replies import REDIRECTS, Reply, Request
-
-if TYPE_CHECKING:
-    from crawlmgr.engine.client import Client
 
 VERSION = "2022-11-28"
 LEAST_WAIT = 60  # for a limit that names no time
@@ -31,7 +29,7 @@ def base_url(url: str) -> str:
     return f"{urls.origin(url)}/api/v3"
 
 
-def fetch(place: Place, request: Request, client: "Client") -> Reply:
+def fetch(place: Place, request: Request, client: Session) -> Reply:
     is_raw = place.kind in (Kind.FILE, Kind.README)  # the only form in which files over 1 MB are given
     reply = _get(base_url(request.url) + place.endpoint, request, client, "raw+json" if is_raw else "json")
     if is_raw and reply.status == 200:  # the API gives every file the same type
@@ -42,7 +40,7 @@ def fetch(place: Place, request: Request, client: "Client") -> Reply:
     return replace(_completed(place, reply, request, client), url=request.url)
 
 
-def _completed(place: Place, reply: Reply, request: Request, client: "Client") -> Reply:
+def _completed(place: Place, reply: Reply, request: Request, client: Session) -> Reply:
     if reply.status == 409 and place.kind is Kind.TREE:  # a repository with no commit yet
         reply = Reply(reply.url, 200, [("Content-Type", "application/json")], b'{"tree": []}')
     elif reply.status == 200 and request.method == "GET":
@@ -82,7 +80,7 @@ def pause_after(reply: Reply) -> float:
     return LEAST_WAIT if reply.status == 429 or (refused and b"rate limit" in reply.body.lower()) else 0
 
 
-def _get(url: str, page: Request, client: "Client", media: str) -> Reply:
+def _get(url: str, page: Request, client: Session, media: str) -> Reply:
     base = base_url(page.url)
     headers = {"Accept": "application/vnd.github" + ("+json" if media == "json" else f".{media}")}
     headers["X-GitHub-Api-Version"] = VERSION
@@ -103,7 +101,7 @@ def _get(url: str, page: Request, client: "Client", media: str) -> Reply:
     raise PageError(Reason.TOO_MANY_REDIRECTS)
 
 
-def _with_comments(issue: Reply, page: Request, client: "Client") -> Reply:
+def _with_comments(issue: Reply, page: Request, client: Session) -> Reply:
     """A thread is stored whole, under the issue's own validators, which a new comment changes."""
     thread = {"issue": data(issue), "comments": []}
     url = f"{issue.url}/comments?per_page={PER_PAGE}" if thread["issue"].get("comments") else None

@@ -1,16 +1,13 @@
 """LinkedIn: a member's own export, and pages that are saved or may be fetched. There is no login and no evasion."""
 
-from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from crawlmgr.engine import content, urls
 from crawlmgr.engine.documents import Document, ExtractionSettings, Scan
+from crawlmgr.engine.net.session import Session
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.platforms import Platform
 from crawlmgr.engine.replies import Reply, Request
-
-if TYPE_CHECKING:
-    from crawlmgr.engine.client import Client
 
 NO_CRAWLERS = 999  # a status of LinkedIn's own
 
@@ -29,7 +26,7 @@ class LinkedIn(Platform):
         _, authority, path, _ = urls.split(url)
         return f"{authority}{unquote(path).rstrip('/')}/"
 
-    def fetch(self, request: Request, client: "Client") -> Reply:
+    def fetch(self, request: Request, client: Session) -> Reply:
         reply = client.exchange(request)
         if reply.status == NO_CRAWLERS or "/authwall" in (reply.location or ""):
             raise PageError(Reason.ACCESS_DENIED, self.when_forbidden)

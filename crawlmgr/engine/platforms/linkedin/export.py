@@ -12,8 +12,8 @@ import zlib
 from pathlib import PurePosixPath
 from typing import IO
 
-from crawlmgr.engine.content import encoding
 from crawlmgr.engine.documents import Document, ExtractionSettings, Scan
+from crawlmgr.engine.dom import encoding
 from crawlmgr.engine.limits import MEBIBYTE
 from crawlmgr.engine.platforms.linkedin.members import Profile, Stint, post
 from crawlmgr.engine.replies import Reply

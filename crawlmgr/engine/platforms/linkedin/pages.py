@@ -4,10 +4,11 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from crawlmgr.engine import robots, urls
+from crawlmgr.engine import urls
 from crawlmgr.engine.content import html
-from crawlmgr.engine.content.extractors.jsonld import Item, as_list, read_items, text_of, types_of
 from crawlmgr.engine.documents import Document, ExtractionSettings
+from crawlmgr.engine.dom import directives
+from crawlmgr.engine.dom.jsonld import Item, as_list, read_items, text_of, types_of
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.platforms.linkedin.members import Profile, Stint, post
 from crawlmgr.engine.replies import Reply
@@ -25,7 +26,7 @@ def documents(reply: Reply, settings: ExtractionSettings) -> list[Document]:
         if text := _shown(item, "articleBody") or _shown(item, "text"):
             link = _shown(item, "url") or _shown(item, "@id") or ("" if found else reply.url)
             found.append(post(text, _shown(item, "author"), _shown(item, "datePublished"), link))
-    if found and settings.refuse_false_pages and robots.directives([], metas).noindex:
+    if found and settings.refuse_false_pages and directives.of([], metas).noindex:
         raise PageError(Reason.NOINDEX)
     return [replace(document, metas=metas) for document in found]
 

@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from crawlmgr import commands
 from crawlmgr.accounts.audit import command_user
+from crawlmgr.console import commands
 from crawlmgr.errors import Refused
 from crawlmgr.notifications import operations
 from crawlmgr.notifications.models import Recipient

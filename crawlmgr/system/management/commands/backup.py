@@ -3,10 +3,10 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from crawlmgr import commands
+from crawlmgr.console import commands
 from crawlmgr.errors import Refused
-from crawlmgr.system.backups import lease, listing, taking
-from crawlmgr.system.takedown import in_backups
+from crawlmgr.system.backups import listing, takedowns, taking
+from stages.upkeep import backup_lease
 
 
 class Command(commands.Command):
@@ -26,11 +26,11 @@ class Command(commands.Command):
         if keep is not None and keep < 1:
             raise Refused("--keep must be at least 1")
         commands.prepare_database()
-        with lease.held() as check:
+        with backup_lease.taken() as check:
             self._say(f"Backing up to {place.label}")
-            in_backups.remember(options["place"] or settings.BACKUP_URL)
+            takedowns.remember(options["place"] or settings.BACKUP_URL)
             taken = taking.take(place, check, afresh=options["full"])
-            in_backups.tell(place)
+            takedowns.tell(place)
             self._say(f"Saved {listing.describe(taken.manifest)}; {taken.copied:,} files were new")
             self.stdout.write(taken.manifest.name)
             for name in taking.prune(place, keep, check) if keep else ():

@@ -6,10 +6,10 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.db import DatabaseError, connection
 
-from crawlmgr import commands
+from crawlmgr.console import commands
+from crawlmgr.console.terminal import printable
 from crawlmgr.system import checks
 from crawlmgr.system.checks import Finding, State
-from crawlmgr.terminal import printable
 
 
 class Command(commands.Command):

@@ -2,11 +2,11 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from crawlmgr import commands
+from crawlmgr.console import commands
 from crawlmgr.system.backups import listing, manifests, restoring
 from crawlmgr.system.checks import secrets
-from crawlmgr.system.takedown.operations import PURGE
-from stages import chores
+from stages.corpus.tombstones import PURGE
+from stages.execution import chores
 from stages.models import Tombstone
 
 

@@ -2,12 +2,14 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from crawlmgr import commands
 from crawlmgr.accounts.audit import command_user
+from crawlmgr.console import commands
 from crawlmgr.errors import Refused
-from crawlmgr.system.backups import places
-from crawlmgr.system.takedown import in_backups, operations
-from stages import chores
+from crawlmgr.storage import places
+from crawlmgr.system.backups import takedowns
+from crawlmgr.system.takedown import operations
+from stages.corpus.tombstones import PURGE
+from stages.execution import chores
 from stages.models import ChoreState, Tombstone
 
 
@@ -31,16 +33,16 @@ class Command(commands.Command):
         place = places.at(options["backup"]) if options["backup"] else None
         tombstone = operations.take_down(target, command_user(), options["note"])
         self.stdout.write(f"Took down the {'domain' if tombstone.is_domain else 'page'} {tombstone}")
-        chores.do(operations.PURGE)
+        chores.do(PURGE)
         if place:
-            in_backups.tell(place)
+            takedowns.tell(place)
         tombstone.refresh_from_db()
         remains = operations.remains(tombstone)
         self._list("Also took down its exact duplicates", [str(copy) for copy in tombstone.copies.all()])
         self._list("These exports still hold it", remains.exports)
         self._list("These backups still hold it", remains.backups)
         if tombstone.purged_at is None:
-            cause = ChoreState.objects.get(name=operations.PURGE).error or "a backup or another takedown is under way"
+            cause = ChoreState.objects.get(name=PURGE).error or "a backup or another takedown is under way"
             raise commands.Problem(
                 f"no reader sees it now, but its files are not yet purged: {cause}. It is tried again."
             )

@@ -1,3 +1,0 @@
-from crawlmgr.accounts.admin import pages, users
-
-__all__ = ["pages", "users"]

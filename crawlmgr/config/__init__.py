@@ -1,0 +1,1 @@
+"""What every process takes from its environment before Django starts: options and the form of its logs."""

@@ -1,0 +1,141 @@
+"""Reads the environment and `.env`. Free of Django's settings, so that commands without a database can use it too."""
+
+import contextlib
+import io
+import os
+import re
+import secrets
+import tempfile
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+import environ
+import platformdirs
+from django.core.exceptions import ImproperlyConfigured
+
+from crawlmgr.engine.limits import MEBIBYTE, Limits
+
+# As in a shell, a comment begins after a space and outside quotes. django-environ's own option cuts at any `#`.
+_COMMENTED = re.compile(r"""^([^=\n]+=(?:"[^"\n]*"|'[^'\n]*'|(?!["']).*?))[ \t]+(?:#.*)?$""", re.MULTILINE)
+
+env = environ.Env()
+if Path(".env").is_file():
+    env.read_env(io.StringIO(_COMMENTED.sub(r"\1", Path(".env").read_text("utf-8-sig"))))
+
+
+def number(name: str, default: float) -> float:
+    """A positive number from `CRAWLMGR_<name>`."""
+    text = os.environ.get(f"CRAWLMGR_{name}", "").strip()
+    with contextlib.suppress(ValueError):
+        if 0 < (value := float(text or default)) < float("inf"):
+            return value
+    raise ImproperlyConfigured(f"CRAWLMGR_{name} must be a number above 0, not {text!r}")
+
+
+def cores() -> int:
+    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, int(number("PROCESSES", available)))
+
+
+def limits() -> Limits:
+    default = Limits()
+    return Limits(
+        body_bytes=int(number("MAX_BODY_MB", default.body_bytes / MEBIBYTE) * MEBIBYTE),
+        connect_seconds=number("CONNECT_SECONDS", default.connect_seconds),
+        reply_seconds=number("REPLY_SECONDS", default.reply_seconds),
+        parse_seconds=number("PARSE_SECONDS", default.parse_seconds),
+        parse_bytes=int(number("PARSE_MB", default.parse_bytes / MEBIBYTE) * MEBIBYTE),
+        render_seconds=number("RENDER_SECONDS", default.render_seconds),
+        render_bytes=int(number("RENDER_MB", default.render_bytes / MEBIBYTE) * MEBIBYTE),
+    )
+
+
+def home() -> Path:
+    path = Path(os.environ.get("CRAWLMGR_HOME") or platformdirs.user_data_path("crawlmgr")).expanduser().absolute()
+    try:
+        path.mkdir(parents=True, exist_ok=True, mode=0o700)
+    except OSError as error:
+        raise ImproperlyConfigured(f"CRAWLMGR_HOME: cannot use {path}: {error.strerror}") from None
+    return path
+
+
+def stored_secret_key(folder: Path) -> str:
+    path = folder / "secret_key"
+    if not path.exists():
+        with tempfile.NamedTemporaryFile("w", dir=folder) as draft, contextlib.suppress(FileExistsError):
+            draft.write(secrets.token_urlsafe(50))
+            draft.flush()
+            os.link(draft.name, path)  # whole or not at all, and the first of two racing commands wins
+    return path.read_text().strip()
+
+
+def database(url: str, folder: Path) -> dict[str, Any]:
+    if not url or url.startswith("sqlite:"):
+        options = {
+            "timeout": 30,
+            "transaction_mode": "IMMEDIATE",
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA cache_size=-1000",
+        }
+        name = env.db_url_config(url)["NAME"] if url else folder / "crawlmgr.sqlite3"
+        return {"ENGINE": "django.db.backends.sqlite3", "NAME": name, "OPTIONS": options}
+    if not url.startswith(("postgres://", "postgresql://")):
+        raise ImproperlyConfigured("DATABASE_URL must start with postgres:// or sqlite://")
+    return _postgres(url)
+
+
+def _postgres(url: str) -> dict[str, Any]:
+    """libpq reads the URL, since it knows the form with several hosts by which a promoted standby is found."""
+    import psycopg
+
+    try:
+        given = psycopg.conninfo.conninfo_to_dict(url)
+    except psycopg.Error:
+        raise ImproperlyConfigured("DATABASE_URL is not a valid PostgreSQL URL") from None
+    config: dict[str, Any] = {name.upper(): given.pop(name, "") for name in ("user", "password", "host", "port")}
+    options = {
+        "target_session_attrs": "read-write",
+        "connect_timeout": 3,
+        "tcp_user_timeout": 15_000,
+        "keepalives_idle": 5,
+        # A frozen worker must not keep its row locks.
+        "options": f"-c idle_in_transaction_session_timeout={int(number('LEASE_SECONDS', 15) * 1000)}",
+        "pool": {
+            "min_size": 1,
+            "max_size": int(number("DATABASE_CONNECTIONS", 8)),
+            "timeout": 5,
+            "reconnect_timeout": 4,
+        },
+    }
+    return config | {
+        "ENGINE": "django.db.backends.postgresql",
+        "NAME": given.pop("dbname", "") or "crawlmgr",
+        "CONN_HEALTH_CHECKS": True,
+        "DISABLE_SERVER_SIDE_CURSORS": True,
+        "OPTIONS": options | given,
+    }
+
+
+def storage(url: str, name: str = "STORAGE_URL") -> dict[str, Any]:
+    """A django-storages entry for a folder, or for `s3://[key:secret@]bucket[/prefix][?endpoint_url=&region=]`."""
+    parts = urlsplit(url)
+    if parts.scheme in ("", "file"):
+        folder = Path(unquote(parts.path) if parts.scheme else url).expanduser().absolute()
+        return {"BACKEND": "django.core.files.storage.FileSystemStorage", "OPTIONS": {"location": folder}}
+    if parts.scheme != "s3" or not parts.hostname:
+        raise ImproperlyConfigured(f"{name} must be a folder or s3://bucket/prefix")
+    from botocore.config import Config
+
+    query = dict(parse_qsl(parts.query))
+    options = {
+        "bucket_name": parts.hostname,
+        "location": unquote(parts.path).strip("/"),
+        "access_key": unquote(parts.username or ""),
+        "secret_key": unquote(parts.password or ""),
+        "endpoint_url": query.get("endpoint_url"),
+        "region_name": query.get("region"),
+        "client_config": Config(
+            connect_timeout=3, read_timeout=20, retries={"total_max_attempts": 2}, max_pool_connections=32
+        ),
+    }
+    return {"BACKEND": "crawlmgr.storage.s3.Bucket", "OPTIONS": {key: value for key, value in options.items() if value}}

@@ -1,0 +1,1 @@
+"""Using SQLite and PostgreSQL alike: transactions, fast inserts and migrating."""

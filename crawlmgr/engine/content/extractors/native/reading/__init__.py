@@ -1,1 +1,0 @@
-"""From HTML nodes to an outline."""

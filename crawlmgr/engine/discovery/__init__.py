@@ -1,0 +1,1 @@
+"""Finding URLs: links, sitemaps and feeds."""

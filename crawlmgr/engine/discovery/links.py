@@ -1,0 +1,66 @@
+"""The links of an HTML page, resolved as a browser resolves them."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import webencodings
+
+from crawlmgr.engine import urls
+from crawlmgr.engine.dom.markup import Markup, base_of
+from crawlmgr.engine.limits import MAX_LINKS
+
+_FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")
+_REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.+))""", re.IGNORECASE | re.DOTALL)
+
+
+@dataclass
+class Links:
+    pages: list[str] = field(default_factory=list)
+    listings: list[str] = field(default_factory=list)
+    refresh: str | None = None
+    refresh_is_plain: bool = False  # and not only for browsers without scripts
+
+
+def find(markup: Markup, page_encoding: Callable[[], str]) -> Links:
+    pages = [node.attrs.get("href") for node in markup.tree.css("a, area")]
+    pages += [node.attrs.get("src") for node in (*markup.rare("frame"), *markup.rare("iframe"))]
+    listings = []
+    for link in (node.attributes for node in markup.rare("link", "href")):
+        relations = (link.get("rel") or "").lower().split()
+        if "next" in relations:
+            pages.append(link["href"])
+        elif "sitemap" in relations or ("alternate" in relations and _is_feed(link.get("type"))):
+            listings.append(link["href"])
+
+    base = base_of(markup)
+    legacy = any(href and "?" in href and not href.isascii() for href in pages)
+    codec = _query_codec(page_encoding()) if legacy else "utf-8"
+
+    def resolved(references: list[str | None]) -> list[str]:
+        # Most links of a large page differ only in their fragment, so those are folded before the costly step.
+        distinct = dict.fromkeys(reference.partition("#")[0] for reference in references if reference)
+        found = dict.fromkeys(urls.resolve(reference, base, codec) for reference in distinct if reference.strip())
+        return [url for url in found if url][:MAX_LINKS]
+
+    links = Links(resolved(pages), resolved(listings))
+    for meta in markup.rare("meta", "http-equiv"):
+        is_refresh = (meta.attrs.get("http-equiv") or "").lower() == "refresh"
+        match = _REFRESH.match(meta.attrs.get("content") or "") if is_refresh else None
+        target = match and urls.resolve(match[match.lastindex or 0], base, codec)
+        if target and urls.key(target) != urls.key(markup.url):
+            links.refresh, links.refresh_is_plain = target, not (meta.parent and meta.parent.tag == "noscript")
+            links.pages.append(target)
+            break
+    return links
+
+
+def _is_feed(media_type: str | None) -> bool:
+    return (media_type or "").strip().lower().startswith(_FEED_TYPES)
+
+
+def _query_codec(label: str) -> str:
+    found = webencodings.lookup(label)
+    if found is None or found.name.startswith(("utf-", "replacement", "x-user")):
+        return "utf-8"
+    return str(found.codec_info.name)

@@ -1,0 +1,158 @@
+"""Listings of a site's pages: sitemaps and their indexes, in XML or plain text, and RSS and Atom feeds."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from itertools import islice
+
+from crawlmgr.engine.codings import GZIP_MAGIC, gunzip
+from crawlmgr.engine.dom.charsets import decode_as
+from crawlmgr.engine.dom.encoding import decode, encoding_of
+from crawlmgr.engine.outcomes import PageError, Reason
+
+MAX_LISTING_BYTES = 50 * 1024 * 1024
+MAX_LISTED_URLS = 50_000
+
+_MAX_GZIP_LAYERS = 3
+_HEAD = 64 * 1024
+_PIECE = 64 * 1024
+
+_ROOT = rb"<(?:[\w.-]{1,40}:)?(?:urlset|sitemapindex|rss|feed|rdf(?=\s[^>]{0,2000}(?:/rss/1\.0|/rdf/simple/)))[\s/>]"
+_PHP_WARNING = (
+    rb"(?:<b>)?(?:PHP )?(?:Warning|Notice|Deprecated|Strict Standards)\b.{0,1000}? on line (?:<b>)?\d+(?:</b>)?"
+)
+_DOCTYPE = rb"<!DOCTYPE\s+(?!html)[^>\[]*(?:\[.*?\]\s*)?>"
+_PREAMBLE = rb"(?>\s+|\xef\xbb\xbf|<\?.*?>|<!--.*?-->|<br\s*/?>|%b|%b)*+" % (_DOCTYPE, _PHP_WARNING)
+_LISTING_START = re.compile(rb"%b(?=%b)" % (_PREAMBLE, _ROOT), re.IGNORECASE | re.DOTALL)
+_ROOT_OR_HTML = re.compile(rb"(?P<root>%b)|<(?:!doctype\s+html|html|head|body|title)\b" % _ROOT, re.IGNORECASE)
+_NESTED_ENTITY = re.compile(rb"<!ENTITY\s[^>&]{1,200}&(?!amp;)\w")
+_TEXT_LINE = re.compile(rb"[^\s][^\r\n]*")
+_TEXT_URL = re.compile(r'(?:https?://|/(?![/*]))[^<>"]*', re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Listed:
+    url: str
+    modified: datetime | None = None
+
+
+@dataclass
+class Listing:
+    """Its URLs may be relative to the listing's own."""
+
+    pages: list[Listed] = field(default_factory=list)
+    listings: list[str] = field(default_factory=list)
+
+
+def parse_listing(body: bytes, content_type: str = "") -> Listing:
+    """Reads the first `MAX_LISTED_URLS` URLs. A file that is cut or broken yields what comes before the fault."""
+    body = _as_utf8(_unpacked(body), content_type)
+    start = _root_position(body[:_HEAD])
+    if start is None:
+        return _parse_text(body)
+    if _NESTED_ENTITY.search(body, 0, start):
+        raise PageError(Reason.BAD_LISTING, "it declares entities that expand into others")
+    from crawlmgr.engine.discovery.xml_entries import read_entries
+
+    listing = Listing()
+    for entry in islice(read_entries(_pieces(body, start)), MAX_LISTED_URLS):
+        if entry.is_listing:
+            listing.listings.append(entry.url)
+        else:
+            listing.pages.append(Listed(entry.url, _parse_date(entry.date)))
+    return listing
+
+
+def looks_like_listing(body: bytes) -> bool:
+    """Whether the body starts as an XML sitemap or a feed does."""
+    head = body[:_HEAD]
+    for _ in range(_MAX_GZIP_LAYERS):
+        if head.startswith(GZIP_MAGIC):
+            with suppress(PageError):
+                head = next(gunzip(head, MAX_LISTING_BYTES))[:_HEAD]
+    if b"\0" in head[:4]:
+        head = decode(head, html=False).encode()
+    return bool(_LISTING_START.match(head))
+
+
+def _unpacked(body: bytes) -> bytes:
+    if len(body) > MAX_LISTING_BYTES:
+        raise PageError(Reason.TOO_LARGE, f"more than {MAX_LISTING_BYTES:,} bytes")
+    for _ in range(_MAX_GZIP_LAYERS):
+        if not body.startswith(GZIP_MAGIC):
+            break
+        pieces: list[bytes] = []
+        try:
+            for piece in gunzip(body, MAX_LISTING_BYTES):
+                pieces.append(piece)
+        except PageError as error:
+            if error.reason is Reason.TOO_LARGE:
+                raise
+            if not any(pieces):
+                raise PageError(Reason.BAD_LISTING, error.detail) from error
+            body = b"".join(pieces)
+            # Half a line of a text sitemap would pass for a URL.
+            return body[: max(body.rfind(b"\n"), body.rfind(b">")) + 1]
+        body = b"".join(pieces)
+    return body
+
+
+def _as_utf8(body: bytes, content_type: str) -> bytes:
+    """Listings are meant to be UTF-8, so one that reads as UTF-8 is, whatever a server's default header says."""
+    if b"\0" in body[:4]:
+        return decode(body, html=False).encode()
+    with suppress(UnicodeDecodeError):
+        for _ in _pieces(body, 0, "strict"):
+            pass
+        return body.removeprefix(codecs.BOM_UTF8)
+    name = encoding_of(body[:_HEAD], content_type, html=False)
+    if name == "utf-8":
+        # An editor may have saved it in its own code page and left the declaration as it was.
+        name = encoding_of(body[body.find(b"?>", 0, 200) + 1 :], html=False)
+    return body.removeprefix(codecs.BOM_UTF8) if name == "utf-8" else decode_as(body, name).encode()
+
+
+def _pieces(body: bytes, start: int, errors: str = "replace") -> Iterator[str]:
+    decoder = codecs.getincrementaldecoder("utf-8")(errors)
+    return (decoder.decode(body[at : at + _PIECE]) for at in range(start, len(body), _PIECE))
+
+
+def _root_position(head: bytes) -> int | None:
+    """Starting at the root element leaves behind a server's stray output, and any entities that a DOCTYPE declares."""
+    if match := _LISTING_START.match(head):
+        return match.end()
+    match = _ROOT_OR_HTML.search(head)
+    if match and not match["root"]:
+        raise PageError(Reason.NO_LISTING, "an HTML page")
+    return match.start() if match else None
+
+
+def _parse_text(body: bytes) -> Listing:
+    pages: list[Listed] = []
+    other_lines = 0
+    for match in islice(_TEXT_LINE.finditer(body), 2 * MAX_LISTED_URLS):
+        line = match[0][:8192].decode(errors="replace").partition("\t")[0].strip().strip('",')
+        if _TEXT_URL.fullmatch(line):
+            pages.append(Listed(line))
+        elif not line.startswith("#"):
+            other_lines += 1
+    if not pages or other_lines > len(pages):
+        raise PageError(Reason.NO_LISTING)
+    return Listing(pages[:MAX_LISTED_URLS])
+
+
+def _parse_date(text: str) -> datetime | None:
+    """A W3C date, as sitemaps and Atom have, or an RFC 822 one, as RSS has. Without a zone it is in UTC."""
+    if not text:
+        return None
+    if re.fullmatch(r"\d{4}(-\d\d)?", text):
+        text = f"{text}-01-01"[:10]
+    for parse, spelling in ((datetime.fromisoformat, text.upper().replace("/", "-")), (parsedate_to_datetime, text)):
+        with suppress(ValueError, OverflowError):
+            date = parse(spelling.removesuffix(" UTC"))
+            return date.astimezone(UTC) if date.tzinfo else date.replace(tzinfo=UTC)
+    return None

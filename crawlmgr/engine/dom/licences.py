@@ -1,0 +1,36 @@
+"""The licence that a page declares for itself."""
+
+import re
+
+from crawlmgr.engine import urls
+from crawlmgr.engine.dom import jsonld
+from crawlmgr.engine.dom.markup import Markup
+from crawlmgr.engine.replies import Reply
+
+MAX_LENGTH = 300
+
+_LINK_HEADER = re.compile(r"<([^<>]{1,300})>[^<>,]{0,200}\brel=\"?license\b", re.IGNORECASE)
+_JSON_LD = re.compile(r'"license"\s*:\s*(?:\[\s*)?(?:\{[^{}]{0,500}?"(?:url|@id)"\s*:\s*)?"([^"]{1,300})"')
+_META_NAMES = ("license", "dc.license", "dcterms.license", "dc.rights.uri")
+
+
+def in_headers(reply: Reply) -> str:
+    match = _LINK_HEADER.search(",".join(reply.header_values("link")))
+    return (match and urls.resolve(match[1], reply.url)) or ""
+
+
+def in_markup(markup: Markup, metas: list[tuple[str, str]]) -> str:
+    """A URL, or a name such as CC-BY-4.0. What the head says outranks a link in the body, which may be an image's."""
+    links = [link for link in markup.rare("link") if "license" in (link.attrs.get("rel") or "").lower().split()]
+    anchors = markup.tree.css("a[rel~=license]") if "license" in markup.html else []
+    declared = [
+        *(_address(link.attrs.get("href"), markup) for link in links),
+        *(content.strip() for name, content in metas if name.lower() in _META_NAMES),
+        *(match[1].replace("\\/", "/") for script in jsonld.scripts(markup) if (match := _JSON_LD.search(script))),
+        *(_address(link.attrs.get("href"), markup) for link in anchors[-1:]),
+    ]
+    return next(filter(None, declared), "")[:MAX_LENGTH]
+
+
+def _address(reference: str | None, markup: Markup) -> str:
+    return (reference and urls.resolve(reference, markup.url)) or ""

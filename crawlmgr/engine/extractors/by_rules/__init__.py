@@ -1,0 +1,1 @@
+"""Documents from a site's own field rules and selectors."""

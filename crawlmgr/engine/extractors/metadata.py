@@ -1,0 +1,113 @@
+"""What a page declares about itself in its meta tags, microdata and JSON-LD."""
+
+import datetime
+import re
+
+from crawlmgr.engine.documents import Document
+from crawlmgr.engine.dom.jsonld import Item, read_items, text_of, types_of
+from crawlmgr.engine.dom.markup import Markup
+from crawlmgr.engine.extractors.references import References
+
+LONGEST_VALUE = 2000
+
+_AUTHOR_TAGS = ("author", "article:author", "citation_author", "dc.creator", "dcterms.creator", "parsely-author")
+_DATE_TAGS = (
+    *("article:published_time", "datepublished", "citation_publication_date", "citation_date", "dc.date.issued"),
+    *("dc.date", "dcterms.created", "dcterms.date", "date", "pubdate", "publish-date", "parsely-pub-date"),
+)
+_WORK = re.compile(r"Article|Posting|Report|Recipe|Review|Question|Product|HowTo|Course|Event")
+_SEPARATOR = re.compile(r" [-|–—·»:]+ ")
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_DATES = (
+    re.compile(r"(?<!\d)(?P<year>(?:19|20)\d\d)[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)"),
+    re.compile(r"^(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)(?!\d)"),
+    re.compile(r"\b(?P<month>[a-z]{3})[a-z]{0,6}\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{4})"),
+    re.compile(r"\b(?P<day>\d\d?) (?P<month>[a-z]{3})[a-z]{0,6},? (?P<year>\d{4})"),
+)
+
+
+class Metadata:
+    def __init__(self, markup: Markup) -> None:
+        self.markup = markup
+        self.items = read_items(markup)
+        self.tags: dict[str, str] = {}
+        for node in markup.rare("meta"):
+            found = node.attributes
+            name = found.get("property") or found.get("name") or found.get("itemprop") or found.get("http-equiv")
+            if name and (content := _tidy(found.get("content"))):
+                self.tags.setdefault(name.lower(), content)
+        # The items about the page's subject come before those about the page, and the site's own are left out.
+        self.works: list[Item] = [item for item in self.items if _WORK.search(" ".join(types_of(item)))]
+        self.works += [item for item in self.items if " ".join(types_of(item)).endswith("Page")]
+        self.title = self._tag("og:title") or self._work("headline") or self._title_element()
+        self.description = self._tag("description", "og:description") or self._work("description")
+
+    @property
+    def types(self) -> set[str]:
+        """What kind of page this claims to be, in lower case."""
+        declared = [name for item in self.items for name in types_of(item)] + self._tag("og:type").split()
+        return {name.lower() for name in declared}
+
+    @property
+    def article_body(self) -> str:
+        return next((text for item in self.works if (text := text_of(item, "articleBody"))), "")
+
+    @property
+    def language(self) -> str:
+        root = self.markup.tree.root
+        declared = (root.attributes.get("lang") or root.attributes.get("xml:lang")) if root else None
+        return _tidy(declared) or self._tag("content-language", "og:locale").replace("_", "-")
+
+    @property
+    def canonical_url(self) -> str:
+        for link in self.markup.rare("link", "href"):
+            if "canonical" in (link.attrs.get("rel") or "").lower().split():
+                return References(self.markup).resolve(link.attrs.get("href") or "")
+        return ""
+
+    def document(self, text: str, heading: str) -> Document:
+        """`heading` is the text's first. Where the declared title only adds the site's name to it, it is the title."""
+        is_title = not self.title or (self.title.startswith(heading) and _SEPARATOR.match(self.title, len(heading)))
+        title = heading if is_title else self.title
+        return Document(text, title, self._author(), self._date(), self.description, self.language, self.canonical_url)
+
+    def _author(self) -> str:
+        for name in (self._work("author"), *map(self._tag, _AUTHOR_TAGS)):
+            if name and not name.startswith(("http:", "https:")):
+                return name
+        if "author" not in self.markup.html:  # which is known much sooner than that the selector finds nothing
+            return ""
+        byline = self.markup.tree.css_first('a[rel~="author"], [itemprop="author"] [itemprop="name"]')
+        return _tidy(byline.text())[:200] if byline else ""
+
+    def _date(self) -> str:
+        for declared in (self._work("datePublished"), *map(self._tag, _DATE_TAGS)):
+            if declared and (day := _day(declared)):
+                return day
+        times = self.markup.rare("time")
+        return _day(self.markup.url) or (_day(_tidy(times[0].attributes.get("datetime"))) if times else "")
+
+    def _title_element(self) -> str:
+        titles = (node for node in self.markup.rare("title") if node.parent and node.parent.tag != "svg")
+        return next((_tidy(node.text()) for node in titles), "")
+
+    def _tag(self, *names: str) -> str:
+        return next((self.tags[name] for name in names if name in self.tags), "")
+
+    def _work(self, key: str) -> str:
+        return next((_tidy(text) for item in self.works if (text := text_of(item, key))), "")
+
+
+def _tidy(value: str | None) -> str:
+    return " ".join(value.split())[:LONGEST_VALUE] if value else ""
+
+
+def _day(text: str) -> str:
+    for pattern in _DATES:
+        if match := pattern.search(text.lower()):
+            try:
+                month = int(match["month"]) if match["month"].isdigit() else _MONTHS.index(match["month"]) + 1
+                return datetime.date(int(match["year"]), month, int(match["day"])).isoformat()
+            except ValueError:
+                continue
+    return ""

@@ -1,0 +1,109 @@
+"""Blocks as Markdown, inside the lists, quotes and definitions that hold them."""
+
+from collections.abc import Iterable
+from itertools import takewhile
+
+from crawlmgr.engine.extractors.native.outline import Block, Box, Kind, Outline
+from crawlmgr.engine.extractors.native.writing.inline import backticks_around, escape_line_start, inline
+from crawlmgr.engine.extractors.native.writing.tables import pipe_table
+
+MAX_NESTING = 10  # every level lengthens every line inside it
+
+_AT_MARGIN = (Kind.CODE, Kind.HEADING)
+
+Nest = tuple[int, ...]  # the list items and quotes around a box, outermost first
+
+
+def write(outline: Outline, blocks: Iterable[Block]) -> str:
+    """Markdown for some or all of the outline's blocks, given in document order."""
+    return _Writer(outline).write(blocks)
+
+
+class _Writer:
+    def __init__(self, outline: Outline) -> None:
+        self.boxes = outline.boxes
+        self.nests: list[Nest] = []
+        self.numbers: dict[int, int] = {}  # of the items of ordered lists
+        self.indents: dict[int, str] = {}  # of the items and quotes that have had their first line
+        counts: dict[int, int] = {}
+        for index, box in enumerate(self.boxes):
+            nest = self.nests[box.parent] if index else ()
+            if box.tag in ("li", "blockquote") and len(nest) < MAX_NESTING:
+                nest = (*nest, index)
+                if box.tag == "li" and (parent := self.boxes[box.parent]).tag == "ol":
+                    following = counts[box.parent] + 1 if box.parent in counts else _number(parent, "start", 1)
+                    self.numbers[index] = counts[box.parent] = _number(box, "value", following)
+            self.nests.append(nest)
+
+    def write(self, blocks: Iterable[Block]) -> str:
+        out: list[str] = []
+        previous: Block | None = None
+        for block in blocks:
+            if not (text := _block_text(block)):
+                continue
+            # A listing stays at the margin, where its indentation is exactly the author's.
+            nest = () if block.kind in _AT_MARGIN else self.nests[block.box]
+            if previous and self._defines(previous, block):
+                out.append("\n")
+                text = f": {text}"
+            elif previous:
+                out.append(self._gap(previous, nest) if nest else "\n\n")
+            if not nest:
+                self.indents.clear()
+            out.append(self._nested(text, nest) if nest else text)
+            previous = block
+        return "".join(out)
+
+    def _defines(self, term: Block, block: Block) -> bool:
+        """Whether `block` opens the definition of the term just written."""
+        if self.boxes[term.box].tag != "dt" or term.kind != Kind.PARAGRAPH or block.kind != Kind.PARAGRAPH:
+            return False
+        box = self.boxes[block.box]
+        return "dd" in (box.tag, self.boxes[box.parent].tag)
+
+    def _gap(self, previous: Block, nest: Nest) -> str:
+        shared = list(takewhile(self.indents.__contains__, nest))
+        prefix = "".join(map(self.indents.__getitem__, shared))
+        before = self.nests[previous.box] if self.indents else ()
+        if len(shared) < len(nest) and before and previous.kind == Kind.PARAGRAPH:
+            item, last = self.boxes[nest[len(shared)]], self.boxes[before[min(len(shared), len(before) - 1)]]
+            is_sublist = len(shared) == len(before) and self.numbers.get(nest[len(shared)], 1) == 1
+            if item.tag == last.tag == "li" and (is_sublist or item.parent == last.parent):
+                return "\n"
+        return f"\n{prefix.rstrip()}\n"
+
+    def _nested(self, text: str, nest: Nest) -> str:
+        first = ""
+        for index in nest:
+            if index in self.indents:
+                first += self.indents[index]
+            elif self.boxes[index].tag == "blockquote":
+                first += self.indents.setdefault(index, "> ")
+            else:
+                marker = f"{self.numbers[index]}. " if index in self.numbers else "- "
+                first += marker
+                self.indents[index] = " " * len(marker)
+        if "\n" in text:
+            text = text.replace("\n", "\n" + "".join(self.indents[index] for index in nest))
+        return first + text
+
+
+def _block_text(block: Block) -> str:
+    if block.kind == Kind.CODE:
+        fence = backticks_around(block.text, 3)
+        return f"{fence}{block.language}\n{block.text}\n{fence}"
+    if block.rows:
+        return pipe_table(block.rows)
+    text = inline(block.text)
+    if not text:
+        return ""
+    if block.kind == Kind.HEADING:
+        if text.count("**") == 2 and text.startswith("**") and text.endswith("**"):
+            text = text[2:-2]
+        return f"{'#' * block.level} " + text.replace("\n", " ")
+    return "\n".join(map(escape_line_start, text.split("\n"))) if "\n" in text else escape_line_start(text)
+
+
+def _number(box: Box, attribute: str, default: int) -> int:
+    value = box.attributes.get(attribute) or ""
+    return int(value) if value.isdecimal() and len(value) < 9 else default

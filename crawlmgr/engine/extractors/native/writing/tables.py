@@ -1,0 +1,51 @@
+"""A table of data as a pipe table."""
+
+from crawlmgr.engine.extractors.native.outline import Block, Cell, Kind
+from crawlmgr.engine.extractors.native.writing.inline import code_span, inline
+
+# Empty cells that spans and short rows may add for each real cell. Past it, the output would outgrow the page.
+_PADDING_PER_CELL = 8
+
+
+def pipe_table(rows: list[list[Cell]]) -> str:
+    """A spanning cell is written once, at its top left. Markdown needs a header, so the first row serves as one."""
+    budget = _PADDING_PER_CELL * sum(map(len, rows))
+    grid = _aligned(rows, budget) or [[_cell_text(cell) for cell in row] for row in rows]
+    grid = [row for row in grid if any(row)]
+    used = sorted({column for row in grid for column, text in enumerate(row) if text})
+    if len(used) * len(grid) <= budget:
+        grid = [[row[column] if column < len(row) else "" for column in used] for row in grid]
+    width = max(map(len, grid))
+    header = grid[0] + [""] * (width - len(grid[0]))
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * width, *grid[1:]])
+
+
+def _aligned(rows: list[list[Cell]], budget: int) -> list[list[str]] | None:
+    grid: list[list[str]] = []
+    taken_until: dict[int, int] = {}  # for a column, the first row that a cell above no longer covers
+    for number, row in enumerate(rows):
+        line: list[str] = []
+        for cell in row:
+            while taken_until.get(len(line), 0) > number:
+                line.append("")
+            # A cell that ends its row pushes nothing aside, and is often given a huge span to mean "the rest".
+            columns = 1 if cell is row[-1] and cell.rows == 1 else cell.columns
+            if cell.rows > 1:
+                taken_until.update(dict.fromkeys(range(len(line), len(line) + columns), number + cell.rows))
+            line += [_cell_text(cell), *[""] * (columns - 1)]
+            if len(line) > budget:
+                return None
+        budget -= len(line)
+        grid.append(line)
+    return grid
+
+
+def _cell_text(cell: Cell) -> str:
+    return " ".join(map(_on_one_line, cell.blocks)).replace("|", r"\|")
+
+
+def _on_one_line(block: Block) -> str:
+    if block.kind != Kind.CODE:
+        return inline(block.text).replace("\n", " ")
+    lines = [line for line in block.text.split("\n") if line.strip()]
+    return "<br>".join(code_span(line) if "`" in line else f"`{line.rstrip()}`" for line in lines)

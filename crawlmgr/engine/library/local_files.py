@@ -1,0 +1,86 @@
+"""Records from documents, WARC files and LinkedIn exports on disk. Every page gives one, if only with an error."""
+
+import gzip
+import re
+import zlib
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import UTC, datetime
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from crawlmgr.engine import content, platforms, urls, warc
+from crawlmgr.engine.documents import ExtractionSettings
+from crawlmgr.engine.extraction import empty_record, extract_page
+from crawlmgr.engine.limits import Limits
+from crawlmgr.engine.outcomes import PageError, Reason
+from crawlmgr.engine.records import Record
+from crawlmgr.engine.replies import Reply
+from crawlmgr.engine.runtime import sandbox
+
+SOURCE = "files"
+CHUNK = 100  # pages; fewer are not worth starting another process
+
+_OWN_URL = re.compile(rb"""<(?:link|meta)\s[^>]{0,300}?(?:canonical|og:url)[^>]{0,300}>""")
+_URL = re.compile(rb"""https?://[^"'\s>]+""")
+
+Page = tuple[Reply, PageError | None]
+
+
+def extract_files(
+    paths: Iterable[Path], settings: ExtractionSettings, limits: Limits, workers: int
+) -> Iterator[Record]:
+    pages = (page for path in paths for page in _pages(path, limits.body_bytes))
+    with ThreadPoolExecutor(workers) as pool:
+        pending: deque[Future[list[Record]]] = deque()
+        while chunk := list(islice(pages, CHUNK)):
+            pending.append(pool.submit(_extract, chunk, settings, limits))
+            if len(pending) > workers:
+                yield from pending.popleft().result()
+        for future in pending:
+            yield from future.result()
+
+
+def _extract(pages: list[Page], settings: ExtractionSettings, limits: Limits) -> list[Record]:
+    readable = [reply for reply, error in pages if error is None]
+    results = iter(list(sandbox.each(partial(extract_page, source=SOURCE, settings=settings), readable, limits)))
+    records = []
+    for reply, error in pages:
+        result = error or next(results)
+        records += [empty_record(reply, SOURCE, result)] if isinstance(result, PageError) else result
+    return records
+
+
+def _pages(path: Path, limit: int) -> Iterator[Page]:
+    try:
+        with path.open("rb") as raw:
+            if path.suffix.lower() == ".zip":
+                from crawlmgr.engine.platforms.linkedin import export
+
+                yield (
+                    Reply(path.resolve().as_uri(), 200, [("Content-Type", export.MEDIA_TYPE)], export.reduce(raw)),
+                    None,
+                )
+                return
+            # Unpacking here also covers a WARC file that was gzipped as a whole, which warcio refuses.
+            file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
+            if file.peek(16).startswith((b"WARC/", b"filedesc:")):
+                yield from warc.read_file(file, limit)  # type: ignore[arg-type]
+                return
+            body = file.read(limit + 1)
+    except (OSError, ValueError, EOFError, zlib.error) as error:
+        raise ValueError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+    headers = [("Content-Type", content.type_by_name(path.name.removesuffix(".gz")))]
+    modified = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+    too_large = PageError(Reason.TOO_LARGE, f"more than {limit:,} bytes") if len(body) > limit else None
+    yield Reply(_platform_url(body) or path.resolve().as_uri(), 200, headers, body, modified), too_large
+
+
+def _platform_url(body: bytes) -> str | None:
+    """Where a page that was saved from a platform came from, so that the platform reads it."""
+    written = (tag := _OWN_URL.search(body, 0, 500_000)) and _URL.search(tag[0])
+    url = urls.resolve(written[0].decode(errors="replace"), "http://invalid/") if written else None
+    platform = platforms.for_url(url) if url else platforms.GENERAL
+    return None if platform is platforms.GENERAL or platform.is_api else url

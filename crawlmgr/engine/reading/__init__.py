@@ -1,1 +1,0 @@
-"""Reading single URLs outside a run: for agents, the API and previews."""

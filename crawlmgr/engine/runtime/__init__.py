@@ -1,0 +1,1 @@
+"""The processes that parse: the sandbox, and the interpreter's settings."""

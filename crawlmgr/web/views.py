@@ -1,0 +1,102 @@
+"""The table of the admin's own pages. A method that a page names no role for is open to nobody."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Final, Literal, TypeVar, cast
+
+from django.contrib import admin, messages
+from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
+from django.http.response import HttpResponseBase
+from django.shortcuts import redirect, render
+from django.urls import register_converter
+from django.urls.converters import IntConverter
+from django.utils.cache import add_never_cache_headers
+from django.utils.text import capfirst
+
+from crawlmgr.accounts.models import Role, User
+from crawlmgr.errors import Refused
+
+View = TypeVar("View", bound=Callable[..., HttpResponseBase])
+Access = Role | Literal["anyone"] | None
+
+ANYONE: Final = "anyone"
+
+
+class IdConverter(IntConverter):
+    regex = "[0-9]{1,18}"  # what both databases can compare
+
+
+register_converter(IdConverter, "id")
+
+
+@dataclass(frozen=True)
+class AdminView:
+    route: str
+    view: Callable[..., HttpResponseBase]
+    roles: dict[str, Access]
+
+    def serve(self, request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+        role = self.roles.get(request.method or "")
+        if role != ANYONE and not request.user.is_authenticated:
+            return redirect_to_login(request.get_full_path())
+        if role is None:
+            return HttpResponseNotAllowed([method for method, allowed in self.roles.items() if allowed])
+        if isinstance(role, Role) and not user_of(request).has_role(role):
+            raise PermissionDenied(f"This needs the {role} role.")
+        try:
+            response = self.view(request, **arguments)
+        except Refused as error:
+            response = problem(request, 409, "That cannot be done", sentence(error))
+        add_never_cache_headers(response)
+        return response
+
+
+VIEWS: list[AdminView] = []
+
+
+def admin_view(route: str, *, get: Access = None, post: Access = None) -> Callable[[View], View]:
+    """Serve a function under /admin/. Its URL's name is `admin:` and the function's."""
+
+    def add(view: View) -> View:
+        VIEWS.append(AdminView(route, view, {"GET": get, "HEAD": get, "POST": post}))
+        return view
+
+    return add
+
+
+def show(request: HttpRequest, template: str, title: str, **context: Any) -> HttpResponse:
+    """A template that names no folder is in `crawlmgr/`."""
+    if wants_content_only(request):
+        context |= {"frame": "crawlmgr/content_only.html"}
+    else:
+        context = admin.site.each_context(request) | {"frame": "crawlmgr/frame.html"} | context
+    return render(
+        request, f"{template}.html" if "/" in template else f"crawlmgr/{template}.html", {"title": title, **context}
+    )
+
+
+def wants_content_only(request: HttpRequest) -> bool:
+    """As a page does that refreshes itself, or shows a form's result in place."""
+    return "X-Refresh" in request.headers
+
+
+def problem(request: HttpRequest, status: int, title: str, explanation: str) -> HttpResponse:
+    response = show(request, "problem", title, explanation=explanation)
+    response.status_code = status
+    return response
+
+
+def back_with(request: HttpRequest, error: Refused, to: str, *arguments: object) -> HttpResponse:
+    messages.error(request, sentence(error))
+    return redirect(to, *arguments)
+
+
+def sentence(error: object) -> str:
+    return f"{capfirst(str(error)).rstrip('.')}."
+
+
+def user_of(request: HttpRequest) -> User:
+    """For a request that has passed a role check."""
+    return cast(User, request.user)

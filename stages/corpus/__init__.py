@@ -1,0 +1,1 @@
+"""What runs publish: snapshots, their health and changes, tombstones and exports."""

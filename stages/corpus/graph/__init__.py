@@ -1,0 +1,1 @@
+"""Building the link graph of a snapshot."""

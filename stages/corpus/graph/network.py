@@ -1,0 +1,108 @@
+"""The graph in memory, at 4 bytes a link."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from crawlmgr.engine import urls
+from crawlmgr.engine.limits import MAX_REDIRECTS
+from stages.corpus.graph.nodes import Node
+from stages.files import tables
+
+DAMPING = 0.85
+TOLERANCE = 1e-8  # of the change in all scores together
+NOWHERE = -1
+
+Indexes = NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class _Block:
+    """The links of one file. Working on one block at a time keeps the temporary arrays small."""
+
+    sources: Indexes
+    counts: Indexes
+    targets: Indexes
+
+
+class Network:
+    """A link to a redirect leads to where that ends. Repeated links count once, and a page's to itself not at all."""
+
+    def __init__(self, nodes: list[Node], check: Callable[[], None] = lambda: None) -> None:
+        self.nodes = [node for node in nodes if not node.redirect]
+        self._by_key = {urls.key(node.url): index for index, node in enumerate(self.nodes)}
+        self._by_url = {node.url: index for index, node in enumerate(self.nodes)}  # spares most links their key
+        self.redirects: dict[int, list[str]] = {}  # the URLs that lead to each node
+        self._follow({urls.key(node.url): node for node in nodes if node.redirect})
+        self._blocks = []
+        for name in sorted({node.links_file for node in self.nodes if node.links_file}):
+            check()
+            self._blocks.append(self._read(name))
+
+    def index(self, url: str) -> int:
+        found = self._by_url.get(url)
+        return self._by_key.get(urls.key(url), NOWHERE) if found is None else found
+
+    def links(self) -> Iterator[tuple[Indexes, Indexes]]:
+        """Sources and their targets, some thousands at a time."""
+        for block in self._blocks:
+            yield np.repeat(block.sources, block.counts), block.targets
+
+    def hops_from(self, start: int, limit: int, *, backwards: bool = False) -> Indexes:
+        """For each node, the fewest links from the start to it, or backwards from it to the start, or `NOWHERE`."""
+        hops = np.full(len(self.nodes), NOWHERE, np.int32)
+        hops[start] = 0
+        for hop in range(limit):
+            if not (reached := hops == hop).any():
+                break
+            for sources, targets in self.links():
+                found = sources[reached[targets]] if backwards else targets[reached[sources]]
+                hops[found[hops[found] == NOWHERE]] = hop + 1
+        return hops
+
+    def pagerank(self) -> NDArray[np.float64]:
+        """The scores add up to 1. A page without links shares its score among all."""
+        count = max(len(self.nodes), 1)
+        scores = np.full(len(self.nodes), 1 / count)
+        while True:
+            passed = np.zeros(len(self.nodes))
+            for block in self._blocks:
+                np.add.at(
+                    passed, block.targets, np.repeat(DAMPING * scores[block.sources] / block.counts, block.counts)
+                )
+            scores, before = passed + (1 - passed.sum()) / count, scores
+            if np.abs(scores - before).sum() < TOLERANCE:
+                return np.asarray(scores)
+
+    def _follow(self, redirects: dict[str, Node]) -> None:
+        for start, node in redirects.items():
+            key = start
+            for _ in range(MAX_REDIRECTS + 1):
+                key = urls.key(redirects[key].redirect)
+                if key not in redirects:
+                    break
+            if key in self._by_key:
+                self._by_key[start] = self._by_key[key]
+                self.redirects.setdefault(self._by_key[key], []).append(node.url)
+
+    def _read(self, name: str) -> _Block:
+        table = tables.read(name, ["url", "links"])
+        owners = np.array([self._owner(url, name) for url in table["url"].to_pylist()], np.int64)
+        lists = table["links"].combine_chunks().filter(owners != NOWHERE)
+        sources = owners[owners != NOWHERE][pc.list_parent_indices(lists).to_numpy()]
+        distinct = lists.flatten().dictionary_encode()
+        targets = np.fromiter(map(self.index, distinct.dictionary.to_pylist()), np.int64)[distinct.indices.to_numpy()]
+        pairs = np.sort((sources << 32 | targets)[(targets != NOWHERE) & (targets != sources)])
+        pairs = pairs[np.diff(pairs, prepend=-1) != 0]
+        linking, counts = np.unique(pairs >> 32, return_counts=True)
+        return _Block(linking.astype(np.int32), counts.astype(np.int32), (pairs & 0xFFFFFFFF).astype(np.int32))
+
+    def _owner(self, url: str, links_file: str) -> int:
+        """A file also holds the links of pages that have since changed, gone or become redirects."""
+        index = self.index(url)
+        if index == NOWHERE or self.nodes[index].links_file != links_file:
+            return NOWHERE
+        return index if urls.key(self.nodes[index].url) == urls.key(url) else NOWHERE

@@ -1,0 +1,161 @@
+"""The embedded loop: it calls `tick`, and gives each active run a thread for its next slice."""
+
+import logging
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from django.conf import settings
+from django.db import connection
+from django.db.models import Min
+
+from crawlmgr.db import database
+from crawlmgr.engine.runtime import cores
+from stages.execution import chores, leases, workers
+from stages.execution.contract import Queue, all_stages
+from stages.execution.leases import Holder
+from stages.execution.runner import Result, run_slice
+from stages.execution.tick import tick
+from stages.models import Run
+
+log = logging.getLogger(__name__)
+
+STOP_SECONDS = 15
+FEW_JOBS = 8
+LOOK_SECONDS = 1.0  # how soon it notices what other processes have changed
+
+
+@dataclass
+class _Job:
+    holder: Holder
+    stage: str
+    done: threading.Event = field(default_factory=threading.Event)
+
+
+class Loop:
+    """Extraction runs in the sandbox's processes, so threads are enough to use every core."""
+
+    def __init__(self, only: Collection[int] | None = None) -> None:
+        self.only = only
+        self._jobs: list[_Job] = []
+        self._changed = threading.Event()
+        self._rests: dict[tuple[int | None, str], float] = {}  # until when a stage that had nothing to do is left alone
+        self._served: dict[int, float] = {}
+        self._core: int | None = None  # of the slices' threads
+        self._core_until = 0.0
+
+    def run(self, on_round: Callable[[], None] = lambda: None) -> None:
+        """Until the given runs have ended or are paused; with none given, until the process is shut down."""
+        if connection.vendor == "sqlite":
+            leases.expire_those_of_dead_processes()
+        if self.only:
+            for stage in all_stages().values():
+                stage.prepare(Run.objects.filter(id__in=self.only))
+        try:
+            with workers.presence(list(Queue)):
+                while not leases.shutdown and self._round():
+                    on_round()
+        finally:
+            self._stop()
+
+    def _round(self) -> bool:
+        self._changed.clear()
+        started, pause = time.monotonic(), min(settings.TICK_SECONDS, LOOK_SECONDS)
+        self._jobs = [job for job in self._jobs if not job.done.is_set() and not job.holder.is_hung]
+        if started > self._core_until:  # so that two loops on a machine do not stay on the same one
+            self._core, self._core_until = cores.choose(), started + settings.SLICE_SECONDS
+        try:
+            for run in tick(self.only):
+                self._rests.pop((run.pk, run.stage), None)
+            for name in chores.take_due() if self.only is None else ():
+                threading.Thread(target=self._do_chore, args=[name], daemon=True).start()
+            runs = Run.objects.all() if self.only is None else Run.objects.filter(id__in=self.only)
+            active = list(runs.filter(status__in=Run.ACTIVE).values_list("id", "stage", "slot", "site__priority"))
+            wake_at = runs.filter(status=Run.Status.PARKED).aggregate(at=Min("wake_at"))["at"]
+            if wake_at:
+                pause = min(pause, (wake_at - database.now()).total_seconds())
+            elif self.only is not None and not active and not self._jobs:
+                return False
+            # Runs that a person started go first; among equals, the one that has waited longest.
+            active.sort(key=lambda run: (run[2] is not None, -run[3], self._served.get(run[0], 0), run[0]))
+            self._served = {run_id: self._served.get(run_id, 0) for run_id, *_ in active}
+            self._start([(run_id, stage) for run_id, stage, _, _ in active])
+            for name, stage in all_stages().items():
+                early = stage.can_begin_early(runs.filter(status__in=Run.ACTIVE))
+                self._start([(run_id, name) for run_id in early])
+        except database.OUTAGES as error:
+            log.warning("The database is unreachable: %s", error)
+        database.let_go()
+        if len(self._jobs) > FEW_JOBS:  # each that ends starts a round, and those must not crowd out the work
+            time.sleep(min(3 * (time.monotonic() - started), 0.25))
+        self._changed.wait(pause)
+        return True
+
+    def _start(self, active: list[tuple[int, str]]) -> None:
+        capacity = {Queue.FETCH: settings.FETCH_THREADS, Queue.PROCESS: settings.PROCESSES}
+        now, stages = time.monotonic(), all_stages()
+        # A shared stage has places of its own: its work is in other processes, which must not idle during a `dedupe`.
+        busy = Counter((stages[job.stage].queue, stages[job.stage].shared) for job in self._jobs)
+        working = Counter((job.holder.run_id, job.stage) for job in self._jobs)
+        # Each run gets one slice, and only then may a shared stage take the cores that are left.
+        for share in range(1, settings.PROCESSES + 1):
+            for run_id, name in active:
+                stage = stages[name]
+                pool = stage.queue, stage.shared
+                wanted = working[run_id, name] < (share if stage.shared else 1)
+                if wanted and busy[pool] < capacity[stage.queue] and self._rests.get((run_id, name), 0) < now:
+                    job = _Job(Holder(run_id), name)
+                    self._jobs.append(job)
+                    self._rests.pop((run_id, name), None)
+                    self._served[run_id] = now
+                    busy[pool] += 1
+                    working[run_id, name] += 1
+                    threading.Thread(target=self._work, args=[job], daemon=True).start()
+
+    def _work(self, job: _Job) -> None:
+        result, started = Result.NOTHING, time.monotonic()
+        cores.stay_on(self._core)
+        try:
+            result = run_slice(job.holder, job.stage, early=True)
+            # A small site's slices are shorter than the wait for the next round.
+            while following := _following(job, result, time.monotonic() - started):
+                frees_a_place = following != job.stage and all_stages()[job.stage].shared
+                job.holder, job.stage = Holder(job.holder.run_id), following
+                if frees_a_place:
+                    self._changed.set()
+                result = run_slice(job.holder, job.stage, early=True)
+        finally:
+            connection.close()
+            if result is Result.NOTHING:
+                self._rests[job.holder.run_id, job.stage] = time.monotonic() + min(settings.TICK_SECONDS, LOOK_SECONDS)
+            else:
+                self._rests.pop((job.holder.run_id, job.stage), None)
+            job.done.set()
+            self._changed.set()
+
+    def _do_chore(self, name: str) -> None:
+        try:
+            chores.do(name)
+        finally:
+            connection.close()
+
+    def _stop(self) -> None:
+        for job in self._jobs:
+            job.holder.called_off = True
+        deadline = time.monotonic() + STOP_SECONDS
+        for job in self._jobs:
+            job.done.wait(max(0, deadline - time.monotonic()))
+
+
+def _following(job: _Job, result: Result, seconds: float) -> str | None:
+    """The stage with which a thread may go straight on."""
+    stages = all_stages()
+    if result is Result.NOTHING or job.holder.called_off:
+        return None
+    if result is Result.MORE:
+        return job.stage if seconds < LOOK_SECONDS / 4 else None
+    later = dict(pairwise(stages)).get(job.stage)
+    return later if later and stages[later].queue is stages[job.stage].queue else None

@@ -1,0 +1,91 @@
+"""The Parquet files of a run. Each carries its format's version."""
+
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import IO, TYPE_CHECKING, Any
+
+from crawlmgr.engine.documents import Scan
+from stages import files
+from stages.models import File, Run, StageRun
+
+if TYPE_CHECKING:
+    from crawlmgr.engine.extraction import Signed
+
+Table = Any  # pyarrow's, which is imported only where it is used
+
+FORMAT = 1
+_VERSION_KEY = b"crawlmgr.format"
+
+
+@dataclass(frozen=True)
+class Links:
+    url: str
+    links: list[str]
+    listings: list[str]
+    media: list[str] = field(default_factory=list)
+    manner: str = ""  # the site's options that shaped them
+
+
+def write(tables: Iterable[Table], schema: Any, file: IO[bytes]) -> None:
+    import pyarrow.parquet as pq
+
+    versioned = schema.with_metadata({_VERSION_KEY: str(FORMAT)})
+    with pq.ParquetWriter(file, versioned, compression="zstd", write_statistics=False, use_dictionary=False) as writer:
+        for table in tables:
+            writer.write_table(table)
+
+
+def save(run: Run, stage_run: StageRun, kind: File.Kind, tables: Iterable[Table], schema: Any) -> File:
+    """As `files.save` does, with one piece in memory at a time."""
+    with tempfile.SpooledTemporaryFile(1024 * 1024) as content:
+        write(tables, schema, content)
+        return files.save(run, stage_run, kind, content)
+
+
+def read(name: str, columns: Sequence[str] | None = None) -> Table:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    file = pq.ParquetFile(pa.BufferReader(files.store().read(name)))
+    if (version := int(file.schema_arrow.metadata[_VERSION_KEY])) > FORMAT:
+        raise ValueError(f"{name} has format {version}, which needs a newer crawlmgr")
+    return file.read(columns, use_threads=False)
+
+
+def write_links(pages: list[Links], file: IO[bytes]) -> None:
+    import pyarrow as pa
+
+    lists = [(name, pa.list_(pa.string())) for name in ("links", "listings", "media")]
+    schema = pa.schema([("url", pa.string()), *lists, ("manner", pa.string())])
+    write([pa.Table.from_pylist([vars(page) for page in pages], schema)], schema, file)
+
+
+def links_at(table: Table, row: int, manner: str = "") -> Scan | None:
+    """None if they were found in another manner."""
+    (stored,) = table.slice(row, 1).to_pylist()
+    if stored.get("manner", "") != manner:
+        return None
+    return Scan(stored["links"], stored["listings"], media=stored.get("media", []))
+
+
+def write_records(records: list["Signed"], file: IO[bytes]) -> None:
+    import pyarrow as pa
+
+    from crawlmgr.engine.formats import parquet
+
+    schema = parquet.SCHEMA.append(pa.field("signature", pa.binary())).append(pa.field("characters", pa.int32()))
+    rows = [
+        parquet.to_row(signed.record) | {"signature": signed.signature, "characters": len(signed.record.text)}
+        for signed in records
+    ]
+    write([pa.Table.from_pylist(rows, schema)], schema, file)
+
+
+def from_rows(pages: Iterable[list[Any]], schema: Any, check: Callable[[], None]) -> Iterator[Table]:
+    """The rows of `database.pages_of`, without their ids."""
+    import pyarrow as pa
+
+    for rows in pages:
+        check()
+        yield pa.table([list(column) for column in zip(*rows, strict=True)][1:], schema=schema)

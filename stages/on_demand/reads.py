@@ -1,0 +1,62 @@
+"""The engine's `read` inside the application: under the fleet's politeness, and with nothing added to the corpus."""
+
+from collections.abc import Callable
+from contextlib import closing, suppress
+
+from django.core.cache import caches
+
+from crawlmgr.engine.library.readings import Job, Reading
+from crawlmgr.engine.limits import MEBIBYTE
+from crawlmgr.engine.net.logins import Login
+from crawlmgr.engine.outcomes import PageError, Reason
+from sites.models import Site
+from stages.execution.leases import LeaseLost, Stopped
+from stages.execution.slices import Park
+from stages.on_demand import requester
+
+MAX_URLS = 20
+PATIENCE = 15  # seconds, for hosts that a crawl or another read holds
+MAX_CACHED_BYTES = MEBIBYTE  # packed
+
+
+def read(urls: list[str], site: Site, max_age: float) -> list[Reading]:
+    """With the options of a site. If that is a saved one, only its own hosts are asked."""
+    with closing(requester.Requester(site, _Pages(), PATIENCE)) as errand:
+        job = Job(errand.fetcher, site.extraction, max_age, site.slug if site.pk else "", _admission(errand))
+        readings = {url: _read(job, url) for url in dict.fromkeys(urls)}
+    return [readings[url] for url in urls]
+
+
+def _read(job: Job, url: str) -> Reading:
+    try:
+        return job.read(url)
+    except Park as park:
+        return Reading(url, Reason.BUSY, requester.why_parked(park))
+    except (Stopped, LeaseLost):
+        return Reading(url, Reason.BUSY, f"a request may take only {requester.SECONDS} s")
+
+
+def _admission(errand: requester.Requester) -> Callable[[str], None]:
+    site = errand.site
+
+    def admit(url: str) -> None:
+        errand.admit(url)
+        # An admin allowed the site its private addresses or its proxy for these hosts, and for no others.
+        if site.pk and not Login(site.start_urls, site.further_hosts).covers(url):
+            raise PageError(Reason.OTHER_HOST, f"{url} is not on a host of {site.slug}")
+
+    return admit
+
+
+class _Pages:
+    """A cache that fails costs only a request."""
+
+    def get(self, key: str) -> bytes | None:
+        with suppress(OSError):
+            return caches["pages"].get(key)  # type: ignore[no-any-return]
+        return None
+
+    def set(self, key: str, value: bytes) -> None:
+        if len(value) <= MAX_CACHED_BYTES:
+            with suppress(OSError):
+                caches["pages"].set(key, value)

@@ -1,0 +1,92 @@
+"""Answers to "what happened to this URL?" and "why did this run yield nothing?"."""
+
+from dataclasses import dataclass, replace
+
+from django.db.models import Q
+
+from crawlmgr.db import database
+from crawlmgr.engine import urls
+from crawlmgr.engine.outcomes import Outcome, Reason
+from crawlmgr.errors import Refused
+from sites.models import Site
+from stages.corpus.tombstones import Tombstones
+from stages.crawling.frontier import scope_of
+from stages.execution.contract import all_stages
+from stages.models import Checkpoint, Entry, Fate, Run
+
+TAKEN_DOWN = "taken down, so it is no longer given out or fetched"
+_UNSETTLED = {
+    Entry.Status.WAITING: "waiting to be fetched",
+    Entry.Status.IN_FLIGHT: "being fetched",
+    Entry.Status.SET_ASIDE: "held back, as it looks like a trap",
+}
+
+
+@dataclass
+class Story:
+    """One URL in one site's latest run. With no entry, the run never met it."""
+
+    run: Run
+    entry: Entry | None
+    fates: list[Fate]
+    note: str = ""
+    is_taken_down: bool = False
+
+
+def why(typed: str) -> list[Story]:
+    """The sites that own the URL come first, then those that only link to it."""
+    try:
+        url = urls.typed_url(typed)
+    except ValueError as error:
+        raise Refused(str(error)) from None
+    latest = Run.objects.filter(latest_of__isnull=False)
+    entries: list[Entry] = []
+    url_key = urls.key(url)
+    for keys in database.chunks((Entry.key_of(pk, url_key) for pk in latest.values_list("id", flat=True)), 30_000):
+        entries += Entry.objects.filter(key__in=keys).select_related("run__site").prefetch_related("fates")
+    entries.sort(key=lambda entry: (entry.status == Entry.Status.REFUSED, entry.run_id))
+    stories = [_story(entry) for entry in entries]
+    met = {story.run.pk for story in stories}
+    authority = urls.split(url).authority.removeprefix("www.")
+    nearby = Site.objects.filter(
+        Q(start_urls__contains=f"/{authority}/") | Q(start_urls__contains=f"/www.{authority}/")
+    )
+    unmet = latest.filter(site__in=nearby).exclude(id__in=met).select_related("site", "checkpoint")[:20]
+    stories += [Story(run, None, [], _why_unmet(run, url)) for run in unmet]
+    if Tombstones().cover(url):
+        return [replace(story, note=TAKEN_DOWN, is_taken_down=True) for story in stories]
+    return stories
+
+
+def why_nothing(run: Run) -> str:
+    """For a finished run without records: the main cause, and what to change."""
+    if run.reason:
+        return f"{run.cause}. {Reason(run.reason).advice}".strip()
+    for stage_run in reversed(run.current_stage_runs().values()):
+        causes = [
+            (count, reason)
+            for reason, count in stage_run.reasons.items()
+            if reason.outcome in (Outcome.DROPPED, Outcome.FAILED) and reason.advice
+        ]
+        if causes:
+            count, reason = max(causes)
+            example = Fate.objects.filter(run=run, stage=stage_run.stage, reason=reason).select_related("entry").first()
+            such_as = f", such as {example.entry.url}" if example else ""
+            return f"in {stage_run.stage}, {count:,} of {stage_run.inputs:,}: {reason.label}{such_as}. {reason.advice}"
+    return "no page held text. Start from a page that holds text or links to it."
+
+
+def _story(entry: Entry) -> Story:
+    order = list(all_stages())
+    distinct = {(fate.stage, fate.reason, fate.detail): fate for fate in entry.fates.all()}  # each item has one
+    fates = sorted(
+        distinct.values(), key=lambda fate: (order.index(fate.stage) if fate.stage in order else len(order), fate.pk)
+    )
+    note = _UNSETTLED.get(Entry.Status(entry.status), "")
+    return Story(entry.run, entry, fates, f"{note}, after {entry.attempts} failed" if note and entry.attempts else note)
+
+
+def _why_unmet(run: Run, url: str) -> str:
+    refusal = scope_of(run, getattr(run, "checkpoint", None) or Checkpoint()).refusal(url)
+    never = f"no page, sitemap or feed has led to it{'' if run.is_finished else ' yet'}"
+    return f"{never}, and it would be dropped: {refusal.label}" if refusal else never

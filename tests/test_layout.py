@@ -1,0 +1,20 @@
+"""The shape of the source that import-linter does not check."""
+
+import ast
+
+import pytest
+
+from tests.support.environment import ROOT
+
+PACKAGES = [
+    file.parent
+    for top in ("crawlmgr", "sites", "stages", "analytics")
+    for file in sorted((ROOT / top).rglob("__init__.py"))
+    if file.parent.name not in ("migrations", "commands")
+]
+
+
+@pytest.mark.parametrize("package", PACKAGES, ids=lambda package: str(package.relative_to(ROOT)))
+def test_a_package_is_small_and_says_what_belongs_in_it(package):
+    assert len(list(package.glob("*.py"))) <= 16
+    assert ast.get_docstring(ast.parse((package / "__init__.py").read_text()))
