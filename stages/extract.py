@@ -64,10 +64,10 @@ class Extract(Stage):
             sandbox.prepare(rehearse, settings.LIMITS)
 
     def work(self, slice: Slice) -> None:
-        job = _Job(slice)
-        part = job.extract()
+        batch = _BatchExtraction(slice)
+        part = batch.extract()
         with slice.transaction():
-            job.commit(part)
+            batch.commit(part)
             Batch.objects.filter(pk=slice.unit).update(extracted=True)
             if not slice.is_early and not slice.run.batches.filter(extracted=False).exists():
                 slice.finish_stage()
@@ -80,14 +80,12 @@ class Extract(Stage):
         StageRun.objects.filter(pk=attempt.pk).update(inputs=inputs, afresh=attempt.afresh or failed_only)
 
 
-class _Job:
-    """One batch."""
-
+class _BatchExtraction:
     def __init__(self, slice: Slice) -> None:
         self.slice = slice
         self.settings = slice.site.extraction
         self.hash = settings_hash(self.settings)
-        self.verdicts: list[NewFate] = []
+        self.new_fates: list[NewFate] = []
         self.produced = self.invalid = 0
         self.faults: Counter[str] = Counter()
         self.media: list[File] = []
@@ -123,7 +121,7 @@ class _Job:
         for page in self.with_new_records:
             page.records_file, page.media_file = part, page.media_file  # which has its id only now
         Page.save_all(self.changed, _FIELDS)
-        fates.record(self.slice.stage_run, self.verdicts)
+        fates.record(self.slice.stage_run, self.new_fates)
         counts = {"produced": F("produced") + self.produced, "invalid": F("invalid") + self.invalid}
         stage_run = StageRun.objects.filter(pk=self.slice.stage_run.pk)
         stage_run.update(**counts)
@@ -140,22 +138,22 @@ class _Job:
         wanted: dict[bodies.Location, tuple[Entry, Page]] = {}
         for entry, page in self._pages():
             if page is None:
-                self.verdicts.append(NewFate(entry.pk, Reason.BODY_MISSING))
+                self.new_fates.append(NewFate(entry.pk, Reason.BODY_MISSING))
             elif entry.source != Reason.EMBEDDED and not scope.yields_record(page.url):
                 yield entry, page, PageError(Reason.FOLLOW_ONLY)
             elif self._can_reuse(page):
                 reused = page.reason in (Reason.EXTRACTED, Reason.SOME_INVALID)
-                self.verdicts.append(
+                self.new_fates.append(
                     NewFate(entry.pk, Reason.RECORDS_REUSED if reused else Reason(page.reason), page.detail)
                 )
                 self.produced += page.records if reused else 0
                 self._count_invalid(page)
             elif page.body_file is None:
-                self.verdicts.append(NewFate(entry.pk, Reason.BODY_MISSING))
+                self.new_fates.append(NewFate(entry.pk, Reason.BODY_MISSING))
             else:
                 wanted[bodies.Location(page.body_file.name, page.body_offset, page.body_length)] = entry, page
         stored = dict(bodies.read(wanted))
-        self.verdicts += [NewFate(wanted[place][0].pk, Reason.BODY_MISSING) for place in wanted if place not in stored]
+        self.new_fates += [NewFate(wanted[place][0].pk, Reason.BODY_MISSING) for place in wanted if place not in stored]
         database.let_go()
         function = partial(extract_stored, source=site.slug, settings=self.settings)
         results = sandbox.each(function, list(stored.values()), settings.LIMITS, self.slice.check)
@@ -190,7 +188,7 @@ class _Job:
         return not (self.slice.stage_run.afresh or self.slice.run.full) or page.body_file is None
 
     def _note(self, entry: Entry, page: Page, reason: Reason, detail: str = "") -> None:
-        self.verdicts.append(NewFate(entry.pk, reason, detail))
+        self.new_fates.append(NewFate(entry.pk, reason, detail))
         page.reason, page.detail = reason, fates.storable(detail)
         page.extracted_digest, page.settings_hash = page.digest, "" if reason in _WORTH_ANOTHER_TRY else self.hash
         self.changed.append(page)

@@ -6,7 +6,7 @@ from stages.execution import fates
 from stages.execution.contract import Queue, Stage
 from stages.execution.slices import Slice
 from stages.files import tables
-from stages.models import Batch, Checkpoint, Entry, File, StageRun
+from stages.models import Batch, Entry, File, StageRun
 
 
 class Fetch(Stage):
@@ -24,17 +24,15 @@ class Fetch(Stage):
 
     def reset(self, attempt: StageRun, previous: StageRun | None, *, failed_only: bool) -> None:
         run = attempt.run
-        checkpoint = Checkpoint.objects.filter(run=run)
         if failed_only:
             failed = fates.of(attempt).filter(reason__in=fates.UNSUCCESSFUL).values("entry")
             frontier.requeue(Entry.objects.filter(id__in=failed))
-            checkpoint.update(hosts={})
         else:
             pages = run.entries.exclude(kind=Entry.Kind.LISTING).exclude(status=Entry.Status.REFUSED)
             frontier.requeue(pages)
             StageRun.objects.filter(pk=attempt.pk).update(inputs=pages.update(batch=None, hops=0))
             Batch.objects.filter(run=run).delete()
-            checkpoint.update(hosts={}, landed=[], traps=b"", cookies=[])
+        frontier.rewind_checkpoint(run, failed_only=failed_only)
         fates.carry(previous, attempt, failed_only=failed_only)
 
 

@@ -1,4 +1,4 @@
-"""The table of the admin's own pages. A method that a page names no role for is open to nobody."""
+"""The table of the admin's own views. A method that a view names no role for is open to nobody."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -100,12 +100,12 @@ class Deduplication:
             StageRun.objects.filter(pk=stage_run.pk).update(inputs=len(self.table) + len(left_out))
             fates.record(stage_run, left_out)
         inputs = enumerate(zip(self.table["entry"].to_pylist(), self.table["carried"].to_pylist(), strict=True))
-        verdicts = (self._verdict(entry, carried, duplicates.get(index)) for index, (entry, carried) in inputs)
-        for chunk in self.slice.checking(database.chunks(verdicts, PIECE)):
+        new_fates = (self._fate(entry, carried, duplicates.get(index)) for index, (entry, carried) in inputs)
+        for chunk in self.slice.checking(database.chunks(new_fates, PIECE)):
             with self.slice.transaction():
                 fates.record(stage_run, chunk)
 
-    def _verdict(self, entry: int, carried: bool, duplicate: Duplicate | None) -> NewFate:
+    def _fate(self, entry: int, carried: bool, duplicate: Duplicate | None) -> NewFate:
         if duplicate is None:
             return NewFate(entry, Reason.KEPT_FROM_BEFORE if carried else Reason.KEPT)
         survivor = self.table["url"][duplicate.survivor].as_py()

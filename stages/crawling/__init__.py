@@ -1,1 +1,1 @@
-"""Draining a run's frontier, which `discover` and `fetch` both do."""
+"""Draining a run's frontier, which `discover` and `fetch` both do. Start at `crawler`."""

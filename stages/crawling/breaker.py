@@ -2,11 +2,15 @@
 
 import time
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 from django.conf import settings
 
+from crawlmgr.engine.fetching.client import Client, failure
 from crawlmgr.engine.outcomes import PageError, Reason
+from crawlmgr.engine.replies import Request
+from stages.crawling.gate import HostGate
+from stages.execution.slices import Park
 from stages.models import Run
 
 OPENS_AFTER = 5  # failures in a row
@@ -25,9 +29,17 @@ class HostHealth:
     probes: int = 0
 
 
+class HostDown(Exception):
+    """The host has failed for longer than the run can wait."""
+
+    def __init__(self, host: str, error: PageError) -> None:
+        super().__init__(host, error)
+        self.host, self.error = host, error
+
+
 class Breaker:
-    def __init__(self, run: Run, saved: dict[str, Any]) -> None:
-        self.run = run
+    def __init__(self, run: Run, saved: dict[str, Any], gate: HostGate) -> None:
+        self.run, self._gate = run, gate
         self._hosts = {host: HostHealth(**health) for host, health in saved.items()}
 
     def save(self) -> dict[str, Any]:
@@ -46,6 +58,23 @@ class Breaker:
         health = self.health(host)
         health.since = health.since or time.time() - seconds_ago
         health.failures = max(health.failures + 1, OPENS_AFTER if surely_the_host else 0)
+
+    def probe(self, host: str, client: Client) -> None:
+        """After many failures in a row, ask for a page that worked. If it still does, those pages were at fault."""
+        if self.is_open(host) and (url := self.health(host).good_url):
+            reply = client.send(Request(url, "HEAD"))
+            if (error := failure(reply)) and may_pass(error) and reply.status != 501:
+                raise error
+            self.answered(host)
+            self._gate.pace.penalty = 0
+
+    def trip(self, host: str, error: PageError, seconds_ago: float) -> NoReturn:
+        """The host itself is failing: wait for the next probe, or give it up."""
+        self.failed(host, seconds_ago, surely_the_host=True)
+        if (wait := self.next_probe(host, self._gate.paused_for)) is None:
+            raise HostDown(host, error)
+        self._gate.pause(wait)
+        raise Park(wait, f"{host} is failing ({error}); trying again in {wait:.0f} s")
 
     def next_probe(self, host: str, paused_for: float) -> float | None:
         """Seconds until the host is tried again, or None if it is given up."""

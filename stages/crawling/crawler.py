@@ -1,195 +1,186 @@
-"""Takes entries from the frontier, host by host, and requests them."""
+"""The crawl loop. It takes entries from the frontier, host by host, and each goes through four steps:
 
-import time
+decide    whether it needs a request     `decisions`
+request   it, in any thread              `visits`
+conclude  what the reply means           `conclusions`
+commit    that result                    `commits`
+"""
+
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
-from typing import TYPE_CHECKING
 
 from django.conf import settings
 
-from crawlmgr.engine import platforms, urls
-from crawlmgr.engine.fetching.client import Client, failure
-from crawlmgr.engine.fetching.site_rules import SiteRules
+from crawlmgr.engine import platforms
+from crawlmgr.engine.fetching.client import Client
+from crawlmgr.engine.fetching.fetcher import Fetcher
 from crawlmgr.engine.outcomes import PageError, Reason
-from crawlmgr.engine.policy import opt_outs
-from crawlmgr.engine.replies import Request
+from crawlmgr.engine.policy.traps import Traps
 from sites.models import Rendering
-from stages.crawling import site_files, sources
-from stages.crawling.breaker import may_pass
-from stages.crawling.frontier import OPEN
+from stages.corpus.tombstones import Tombstones
+from stages.crawling import sessions, site_files, sources
+from stages.crawling.breaker import Breaker, HostDown
+from stages.crawling.commits import Committer
+from stages.crawling.conclusions import Concluder
+from stages.crawling.decisions import Decider
+from stages.crawling.frontier import Frontier
 from stages.crawling.gate import SHORT_WAIT, HostGate
-from stages.crawling.ledger import Ledger
-from stages.crawling.outcomes import Outcomes
+from stages.crawling.results import Redirected, Result
+from stages.crawling.revisits import Revisits
 from stages.crawling.visits import Visit
 from stages.execution.leases import Stopped
 from stages.execution.slices import Park, RunFailed, Slice
 from stages.models import Entry, Page
-
-if TYPE_CHECKING:
-    from crawlmgr.engine.fetching.rendering import Renderer
-
-Kind, Status = Entry.Kind, Entry.Status
 
 WINDOW = 100  # entries taken at a time
 
 
 def drain(slice: Slice, last_kind: Entry.Kind) -> bool:
     """Work on the entries of the kinds up to `last_kind` for one slice. Whether none is left."""
-    with ExitStack() as stack:
-        ledger = stack.enter_context(Ledger(slice))
-        gate = HostGate(slice)
-        stack.callback(gate.release)
-        client = Client(gate, ledger.access, settings.LIMITS)
-        stack.callback(client.close)
-        pool = stack.enter_context(ThreadPoolExecutor(slice.site.connections))
-        try:
-            finished = Crawler(slice, last_kind, ledger, gate, client, pool).run()
-        except (Park, RunFailed, Stopped):
-            ledger.commit(final=True)
-            raise
-        ledger.commit(final=True)
-    if finished and not ledger.checkpoint.landed:
-        raise RunFailed(*ledger.why_no_start())
-    return finished
+    with Crawler(slice, last_kind) as crawler:
+        return crawler.run()
 
 
-class Crawler:
-    def __init__(
-        self,
-        slice: Slice,
-        last_kind: Entry.Kind,
-        ledger: Ledger,
-        gate: HostGate,
-        client: Client,
-        pool: ThreadPoolExecutor,
-    ) -> None:
-        self.slice, self.last_kind, self.ledger = slice, last_kind, ledger
-        self.gate, self.client, self.pool = gate, client, pool
-        self.rules = SiteRules(client, gate.obey, partial(site_files.remembered, slice))
-        self.outcomes = Outcomes(ledger, gate)
-        self.wanted = slice.site.wanted
-        self.renderer = None if slice.site.render == Rendering.OFF else self._renderer()
-        self._parked: dict[str, Park] = {}  # hosts that cannot be asked now; the run goes on with its others
+class Crawler(ExitStack):
+    def __init__(self, slice: Slice, last_kind: Entry.Kind) -> None:
+        super().__init__()
+        self.slice, self.last_kind = slice, last_kind
+        site, tombstones = slice.site, Tombstones()
+        with slice.transaction():
+            self.frontier = frontier = Frontier.resume(slice.run, slice.stage_runs, tombstones)
+        access, traps = sessions.resume(site, frontier.checkpoint), Traps(bytes(frontier.checkpoint.traps))
+        self.gate = HostGate(slice)
+        self.breaker = Breaker(slice.run, frontier.checkpoint.hosts, self.gate)
+        self.revisits = Revisits(slice)
+        self.fetcher = Fetcher(
+            Client(self.gate, access, settings.LIMITS),
+            self.gate.obey,
+            site.render,
+            is_taken_down=tombstones.cover,
+            remembered=partial(site_files.remembered, slice),
+            owner=f"run {slice.run.pk} {slice.run.created_at}",
+        )
+        self.decider = Decider(site, frontier, self.fetcher, self.breaker, traps, self.revisits)
+        self.concluder = Concluder(site, self.gate, self.breaker, traps)
+        self.committer = self.enter_context(Committer(slice, frontier, access, self.breaker, traps))
+        self.callback(self.gate.release)
+        self.callback(self.fetcher.client.close)
+        self._pool = self.enter_context(ThreadPoolExecutor(site.connections))
+        self._window: deque[Entry] = deque()  # taken, and not yet decided on
+        self._open: dict[int, Entry] = {}  # taken, and without a result
         self._under_way: deque[Future[Visit]] = deque()
+        self._parked: dict[str, Park] = {}  # hosts that cannot be asked now; the run goes on with its others
         self._has_begun = False
+
+    def run(self) -> bool:
+        try:
+            finished = self._crawl()
+        except (Park, RunFailed, Stopped):
+            self.committer.commit(final=True)
+            raise
+        self.committer.commit(final=True)
+        if finished and not self.frontier.has_landed():
+            raise RunFailed(*self.frontier.why_no_start())
+        return finished
+
+    def _crawl(self) -> bool:
+        while self._has_time:
+            self.slice.check()
+            self._parked = {host: park for host, park in self._parked.items() if park.seconds}
+            in_time = max(1, int(self.slice.seconds_left / max(self.gate.site_delay, 0.01)) + 1)
+            room = min(WINDOW, self.committer.pages_left, in_time)
+            if room <= 0:
+                self.committer.give_up(Reason.PAGE_LIMIT)
+            if room > 0 and (entries := self._take(room)):
+                self._crawl_host(entries)
+            elif not self._find_more():
+                return True
+        return False
+
+    def _take(self, room: int) -> list[Entry]:
+        with self.committer.flushed():
+            return self.frontier.take(self.last_kind, room, self._parked)
+
+    def _crawl_host(self, entries: list[Entry]) -> None:
+        self._window, self._open = deque(entries), {entry.pk: entry for entry in entries}
+        host, pages = entries[0].host, self.revisits.pages(entries)
+        interruption = None
+        try:
+            while (self._window and self._has_time) or self._under_way:
+                if self._window and self._has_time and self._may_add_request(self._window[0]):
+                    entry, self._has_begun = self._window.popleft(), True
+                    self._begin(entry, pages.get(entry.pk) or self.revisits.page_after_redirect(entry))
+                else:
+                    self._conclude(self._under_way.popleft().result())
+                self.committer.commit_if_due()
+        except (Park, HostDown) as error:
+            interruption = error
+            while self._under_way:
+                with suppress(Park, HostDown):
+                    self._conclude(self._under_way.popleft().result())
+        self.committer.hand_back(self._open.values())
+        if isinstance(interruption, Park):
+            self._parked[host] = interruption
+        elif interruption:
+            self._give_up_host(interruption.host, interruption.error)
+
+    def _begin(self, entry: Entry, page: Page | None) -> None:
+        decision = self.decider.decide(entry, page)
+        if not isinstance(decision, Visit):
+            return self._record(entry, decision)
+        self.gate.hold(platforms.host_for(entry.url))
+        if self.gate.connections == 1 or self._goes_alone(entry):
+            return self._conclude(decision.make(self.fetcher))
+        return self._under_way.append(self._pool.submit(decision.make, self.fetcher))
+
+    def _conclude(self, visit: Visit) -> None:
+        self._record(visit.entry, self.concluder.conclude(visit))
+
+    def _record(self, entry: Entry, result: Result) -> None:
+        del self._open[entry.pk]
+        if not isinstance(result, Redirected):
+            self.committer.record(entry, result)
+        elif hop := self.committer.redirect(entry, result, self._window):
+            self._window = deque([hop, *(other for other in self._window if other != hop)])
+            self._open[hop.pk] = hop
 
     @property
     def _has_time(self) -> bool:
         """Always for one entry, so that a run gets on even if setting a slice up uses all its time."""
         return self.slice.seconds_left > 0 or not self._has_begun
 
-    def run(self) -> bool:
-        while self._has_time:
-            self.slice.check()
-            self._parked = {host: park for host, park in self._parked.items() if park.seconds}
-            in_time = max(1, int(self.slice.seconds_left / max(self.gate.site_delay, 0.01)) + 1)
-            room = min(WINDOW, self.ledger.pages_left, in_time)
-            if room <= 0:
-                self.ledger.give_up(self.ledger.frontier.entries.filter(status__in=OPEN), Reason.PAGE_LIMIT)
-            if room > 0 and self.ledger.take(self.last_kind, room, self._parked):
-                self._work_through_window()
-            elif not self._find_more():
-                return True
-        return False
-
-    def _work_through_window(self) -> None:
-        window = self.ledger.window
-        host, pages = window[0].host, self.ledger.revisits.pages(window)
-        try:
-            while (window and self._has_time) or self._under_way:
-                if window and self._has_time and self._may_add_request(window[0]):
-                    entry, self._has_begun = window[0], True
-                    self._begin(entry, pages.get(entry.pk) or self.ledger.page_after_redirect(entry))
-                else:
-                    self.outcomes.conclude(self._under_way.popleft().result())
-                self.ledger.commit_if_due()
-        except Park as park:
-            self._parked[host] = park
-            while self._under_way:
-                if not isinstance(self._under_way[0].exception(), Park):
-                    self.outcomes.conclude(self._under_way[0].result())
-                self._under_way.popleft()
-        self.ledger.hand_back()
-
     def _may_add_request(self, entry: Entry) -> bool:
-        """Only plain requests go out side by side: what may change the host that is held goes alone."""
+        """Only plain requests go out side by side. One that may need another host's lease goes alone."""
         if not self._under_way:
             return True
-        plain = self.rules.need_no_request(entry.url) and not self.ledger.breaker.is_open(entry.host)
+        plain = self.fetcher.rules.need_no_request(entry.url) and not self.breaker.is_open(entry.host)
         return plain and not self._goes_alone(entry) and len(self._under_way) < self.gate.connections
 
     def _goes_alone(self, entry: Entry) -> bool:
-        return self.renderer is not None or platforms.for_url(entry.url) is not platforms.GENERAL
+        return self.slice.site.render != Rendering.OFF or platforms.for_url(entry.url) is not platforms.GENERAL
 
-    def _renderer(self) -> "Renderer":
-        from crawlmgr.engine.fetching.rendering import Renderer
-
-        always = self.slice.site.render == Rendering.ALWAYS
-        return Renderer(
-            self.client, self._may_load, always=always, owner=f"run {self.slice.run.pk} {self.slice.run.created_at}"
-        )
-
-    def _may_load(self, url: str) -> bool:
-        return not self.ledger.frontier.tombstones.cover(url) and self.rules.allow(url)
-
-    def _begin(self, entry: Entry, page: Page | None) -> None:
-        ledger = self.ledger
-        if ledger.holds_as_trap(entry, page) or ledger.skips_listing(entry):
-            return None
-        if ledger.frontier.tombstones.cover(entry.url):
-            return ledger.settle(entry, Reason.TAKEN_DOWN)
-        started, platform = time.monotonic(), platforms.for_url(entry.url)
-        host, under_robots = urls.host(platform.address(entry.url)), self.client.is_under_robots_txt(entry.url)
-        self.gate.obey(host, platform.delay)
-        try:
-            self._probe(entry.host)
-            allowed = not under_robots or self.rules.allow(entry.url)
-        except PageError as error:
-            return self.outcomes.host_failed(entry, error, time.monotonic() - started)
-        if not allowed:
-            return ledger.settle(entry, Reason.ROBOTS_FORBIDS, platform.when_forbidden, gone=True)
-        reserved = self.rules.opt_outs(entry.url) if under_robots else []
-        try:
-            opt_outs.refuse(reserved if entry.kind != Kind.LISTING else [], self.slice.site.purpose)
-        except PageError as error:
-            ledger.note_landing(entry)  # the site is up, and its sitemaps may list pages that are not reserved
-            return ledger.settle(entry, error.reason, error.detail, gone=True)
-        signals = opt_outs.as_header(reserved)
-        stored = ledger.revisits.stored_scan(page) if page and page.opt_outs == signals else None
-        if page and stored and not ledger.revisits.is_due(entry, page):
-            return self.outcomes.reuse(entry, page, stored, Reason.NOT_DUE)
-        self.gate.hold(host)
-        visit = Visit(ledger.send_off(entry), page, stored, signals, self.wanted, self.renderer)
-        if self.gate.connections == 1 or self._goes_alone(entry):
-            return self.outcomes.conclude(visit.make(self.client))
-        return self._under_way.append(self.pool.submit(visit.make, self.client))
-
-    def _probe(self, host: str) -> None:
-        """After many failures in a row, ask for a page that worked. If it still does, those pages were at fault."""
-        breaker = self.ledger.breaker
-        if breaker.is_open(host) and (url := breaker.health(host).good_url):
-            reply = self.client.send(Request(url, "HEAD"))
-            if (error := failure(reply)) and may_pass(error) and reply.status != 501:
-                raise error
-            breaker.answered(host)
-            self.gate.pace.penalty = 0
+    def _give_up_host(self, host: str, error: PageError) -> None:
+        """The run fails with it only if it is a start URL's host that has been serving pages."""
+        if not self.frontier.has_landed(host):
+            return self.committer.give_up(error.reason, error.detail, host)
+        self.committer.give_up(Reason.HOST_DOWN, detail := f"{host}: {error}", host)
+        if self.breaker.health(host).good_url:
+            raise RunFailed(Reason.HOST_DOWN, detail)
+        return None
 
     def _find_more(self) -> bool:
         """Nothing can be taken now. Whether there may be more, after adding entries or a short wait."""
-        ledger, checkpoint = self.ledger, self.ledger.checkpoint
-        for origin in checkpoint.landed:
-            if origin not in checkpoint.seeded:
-                try:
-                    found = sources.sitemaps(origin, self.rules.robots(origin))
-                except PageError:  # the next page that is asked for meets the same, and deals with it
-                    found = []
-                checkpoint.seeded.append(origin)
-                ledger.add(found)
-                return True
+        if origin := self.frontier.origin_to_seed():
+            found = []
+            with suppress(PageError):  # the next page that is asked for meets the same, and deals with it
+                found = sources.sitemaps(origin, self.fetcher.rules.robots(origin))
+            self.frontier.note_seeded(origin)
+            self.committer.add(found)
+            return True
         waits = list(self._parked.values())
-        if (retry := ledger.frontier.seconds_to_next_retry(self.last_kind, self._parked)) is not None:
+        if (retry := self.frontier.seconds_to_next_retry(self.last_kind, self._parked)) is not None:
             waits.append(Park(retry, "waiting to ask again for pages that failed"))
         if waits:
             soonest = min(waits, key=lambda park: park.until)
@@ -198,4 +189,4 @@ class Crawler:
             self.gate.release()
             self.slice.sleep(soonest.seconds)
             return True
-        return ledger.add_known_pages() or (self.last_kind == Kind.PAGE and ledger.review_held())
+        return self.committer.add_known_pages() or (self.last_kind == Entry.Kind.PAGE and self.committer.review_traps())

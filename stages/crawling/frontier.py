@@ -1,48 +1,40 @@
-"""A run's queue of URLs. Only the slice that holds the run's lease writes to it."""
+"""A run's queue of URLs, and its checkpoint. Only the slice that holds the run's lease writes to them."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from collections.abc import Collection, Iterable, Iterator
+from datetime import timedelta
 from itertools import groupby
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, Self
 from uuid import UUID
 
 from django.db.models import Min, Q, QuerySet
 
 from crawlmgr.db import database, inserting
 from crawlmgr.engine import urls
+from crawlmgr.engine.discovery.sitemaps import Listing
+from crawlmgr.engine.documents import Scan
 from crawlmgr.engine.limits import MAX_LISTINGS
 from crawlmgr.engine.outcomes import Reason
 from crawlmgr.engine.policy.scope import Scope
+from crawlmgr.engine.policy.traps import Lead
+from sites import roots
 from stages.corpus.tombstones import Tombstones
+from stages.crawling import sources
+from stages.crawling.sources import Found
 from stages.execution import fates
 from stages.execution.fates import NewFate
-from stages.models import Checkpoint, Entry, Run, StageRun
+from stages.models import Checkpoint, Entry, Fate, Run, StageRun
 
 Kind, Status = Entry.Kind, Entry.Status
 
 MAX_SEEN = 20_000
+MAX_FEEDS = 20  # named by pages; blogs name one for the comments on every post
 OPEN = (Status.WAITING, Status.IN_FLIGHT, Status.SET_ASIDE)
-
-
-@dataclass(slots=True)
-class Found:
-    """A URL on its way into the frontier."""
-
-    url: str
-    source: Reason
-    kind: int = Kind.PAGE
-    found_on: str = ""
-    depth: int = 0
-    trail: int = 0
-    hops: int = 0
-    modified_at: datetime | None = None
-    rank: int = 0
 
 
 _FOUND_VALUES = attrgetter(*Found.__match_args__)
 _LEVEL = ("kind", "hops", "priority", "rank", "depth")
+_SMALL_FIELDS = ["roots", "landed", "seeded", "known_pages_added", "listings", "feeds", "cookies", "hosts"]
 _ENTRIES = Entry._meta.db_table
 _COLUMNS = ("key", "run", "host", "status", "priority", "attempts", "suspect", *Found.__match_args__)
 
@@ -61,7 +53,9 @@ class _Known(NamedTuple):
 class Frontier:
     """Methods that write are called inside the slice's transaction."""
 
-    def __init__(self, run: Run, stage_runs: dict[str, StageRun], checkpoint: Checkpoint) -> None:
+    def __init__(
+        self, run: Run, stage_runs: dict[str, StageRun], checkpoint: Checkpoint, tombstones: Tombstones
+    ) -> None:
         self.run = run
         self.site = run.site
         self.stage_runs = stage_runs
@@ -69,21 +63,86 @@ class Frontier:
         self.entries = Entry.objects.filter(run=run)
         self.queued_pages = stage_runs["fetch"].inputs
         self.scope = scope_of(run, checkpoint)
-        self.tombstones = Tombstones()
+        self._tombstones = tombstones
         self._rules = self.site.rules
         self._seen: dict[str, int] = {}  # by URL, the least depth; spares most links a query
+
+    @classmethod
+    def resume(cls, run: Run, stage_runs: dict[str, StageRun], tombstones: Tombstones) -> Self:
+        frontier = cls(run, stage_runs, Checkpoint.objects.get_or_create(run=run)[0], tombstones)
+        # A slice that ends well leaves none in flight, so one of these may be what killed the last.
+        frontier.requeue_in_flight(suspect=True)
+        if not frontier.entries.exists():
+            frontier.admit(sources.start_urls(run.site))
+        return frontier
+
+    # Discovery, whose state is in the checkpoint
+
+    def save_checkpoint(self, cookies: object, hosts: object, traps: bytes | None) -> None:
+        """The traps are large, and so are saved only with a commit."""
+        self.checkpoint.cookies, self.checkpoint.hosts = cookies, hosts
+        self.checkpoint.traps = traps or self.checkpoint.traps
+        self.checkpoint.save(update_fields=_SMALL_FIELDS if traps is None else [*_SMALL_FIELDS, "traps"])
+
+    def note_landing(self, entry: Entry) -> None:
+        if entry.kind == Kind.START and (origin := urls.origin(entry.url)) not in self.checkpoint.landed:
+            self.checkpoint.landed.append(origin)
+            if not sources.has_sitemaps(entry.url):
+                self.note_seeded(origin)
+
+    def has_landed(self, host: str | None = None) -> bool:
+        """Whether a start URL has been read, on this host or on any."""
+        return any(host in (None, urls.host(origin)) for origin in self.checkpoint.landed)
+
+    def why_no_start(self) -> tuple[Reason, str]:
+        starts = Fate.objects.filter(run=self.run, stage="fetch", entry__kind=Kind.START).select_related("entry")
+        fate = starts.exclude(reason=Reason.REDIRECTED).order_by("id").first() or starts.latest("id")
+        return Reason(fate.reason), fate.entry.url + (f" ({fate.detail})" if fate.detail else "")
+
+    def origin_to_seed(self) -> str | None:
+        """One whose sitemaps are still to be looked for."""
+        return next((origin for origin in self.checkpoint.landed if origin not in self.checkpoint.seeded), None)
+
+    def note_seeded(self, origin: str) -> None:
+        self.checkpoint.seeded.append(origin)
+
+    @property
+    def awaits_known_pages(self) -> bool:
+        """They are added once, when it is known where the start URLs have landed."""
+        return self.has_landed() and not self.checkpoint.known_pages_added
+
+    def note_known_pages(self) -> None:
+        self.checkpoint.known_pages_added = True
+
+    def found_on_page(self, entry: Entry, scan: Scan, trail: int) -> Iterator[Found]:
+        self.note_landing(entry)
+        for feed in sources.feeds(entry, self._unseen(scan.listings, 0)):
+            if self.checkpoint.feeds < MAX_FEEDS and not self.scope.exclude.match(feed.url):
+                self.checkpoint.feeds += not self.entries.filter(key=Entry.key_for(self.run.pk, feed.url)).exists()
+                yield feed
+        if scan.media and self.scope.yields_record(entry.url):
+            yield from (Found(url, Reason.EMBEDDED, Kind.PAGE, entry.url, entry.depth) for url in scan.media)
+        yield from sources.linked(entry, self._unseen(scan.links, entry.depth + 1), trail)
+
+    def found_in_listing(self, entry: Entry, listing: Listing, *, with_dates: bool) -> Iterator[Found]:
+        if entry.kind == Kind.START and (root := roots.of_listing(self.site, entry.url)):
+            self.move_root(entry.found_on, root)
+        self.note_landing(entry)
+        return sources.listed(entry, listing, with_dates=with_dates)
 
     def move_root(self, start_url: str, root: str) -> None:
         self.checkpoint.roots[start_url] = root
         self.scope = scope_of(self.run, self.checkpoint)
         self._seen.clear()
 
-    def unseen(self, links: Iterable[str], depth: int) -> list[str]:
+    def _unseen(self, links: Iterable[str], depth: int) -> list[str]:
         if len(self._seen) > MAX_SEEN:
             self._seen.clear()
         new = [url for url in links if self._seen.get(url, depth + 1) > depth]
         self._seen.update(dict.fromkeys(new, depth))
         return new
+
+    # The queue
 
     def admit(self, found: Iterable[Found]) -> list[UUID]:
         """Give each new URL an entry and its fate in `discover`. Returns the keys of all, old and new."""
@@ -133,10 +192,17 @@ class Frontier:
     def settle(self, settled: Collection[tuple[Entry, Reason, str]]) -> None:
         self.mark((entry for entry, _, _ in settled), Status.SETTLED)
         for name in ("discover", "fetch"):
-            verdicts = [
+            new_fates = [
                 NewFate(entry.pk, why, detail) for entry, why, detail in settled if stage_of(entry.kind) == name
             ]
-            fates.record(self.stage_runs[name], verdicts)
+            fates.record(self.stage_runs[name], new_fates)
+
+    def settle_open(self, reason: Reason, detail: str, host: str | None) -> None:
+        entries = self.entries.filter(status__in=OPEN)
+        settle_all(self.stage_runs, entries if host is None else entries.filter(host=host), reason, detail)
+
+    def requeue_in_flight(self, **values: object) -> None:
+        self.entries.filter(status=Status.IN_FLIGHT).update(status=Status.WAITING, **values)
 
     def reopen(self, entry: Entry) -> None:
         fates.revoke(self.stage_runs[stage_of(entry.kind)], entry.pk)
@@ -150,7 +216,7 @@ class Frontier:
     def _refusal(self, item: Found) -> Reason | None:
         if item.kind == Kind.START:
             return None
-        if self.tombstones.cover(item.url):
+        if self._tombstones.cover(item.url):
             return Reason.TAKEN_DOWN
         if item.kind == Kind.LISTING:
             return Reason.LISTING_LIMIT if self.checkpoint.listings >= MAX_LISTINGS else None
@@ -170,14 +236,14 @@ class Frontier:
             host = urls.host(item.url)[:255]
             rows.append((key, run_id, host, status, priority, 0, False, *_FOUND_VALUES(item)))
         ids = inserting.insert_keyed(Entry, _COLUMNS, rows, update=_COLUMNS[1:] if again else ())
-        verdicts = [
+        new_fates = [
             NewFate(pk, refusal or item.source)
             for pk, item, refusal in zip(ids, new.values(), refusals, strict=True)
             if refusal or item.kind != Kind.LISTING
         ]
-        queued = len(verdicts) - sum(map(bool, refusals))
+        queued = len(new_fates) - sum(map(bool, refusals))
         fates.add_inputs(self.stage_runs["discover"], 0 if again else len(new))
-        fates.record(self.stage_runs["discover"], verdicts)
+        fates.record(self.stage_runs["discover"], new_fates)
         fates.add_inputs(self.stage_runs["fetch"], queued)
         self.queued_pages += queued
 
@@ -211,16 +277,12 @@ def stage_of(kind: int) -> str:
     return "discover" if kind == Kind.LISTING else "fetch"
 
 
+def lead(entry: Entry) -> Lead:
+    return Lead(entry.url, entry.found_on, entry.trail)
+
+
 def scope_of(run: Run, checkpoint: Checkpoint) -> Scope:
-    """A start URL that moves takes its scope along. Its old name stays in if it only gained or lost `www.`."""
-    roots = []
-    for url in run.site.start_urls:
-        written = run.site.root(url)
-        roots.append(moved := checkpoint.roots.get(url, written))
-        old_host, (new_host, _, folder) = written.partition("/")[0], moved.partition("/")
-        if old_host != new_host and old_host.removeprefix("www.") == new_host.removeprefix("www."):
-            roots.append(f"{old_host}/{folder}")
-    return run.site.scope_under(roots)
+    return roots.scope(run.site, checkpoint.roots)
 
 
 def settle_all(stage_runs: dict[str, StageRun], entries: QuerySet[Entry], reason: Reason, detail: str = "") -> None:
@@ -231,3 +293,9 @@ def settle_all(stage_runs: dict[str, StageRun], entries: QuerySet[Entry], reason
 
 def requeue(entries: QuerySet[Entry]) -> None:
     entries.update(status=Status.WAITING, attempts=0, available_at=None, suspect=False)
+
+
+def rewind_checkpoint(run: Run, *, failed_only: bool) -> None:
+    """For a rerun of `fetch`, in which every host gets a new chance."""
+    anew = {} if failed_only else {"landed": [], "traps": b"", "cookies": []}
+    Checkpoint.objects.filter(run=run).update(hosts={}, **anew)

@@ -2,9 +2,9 @@
 
 from crawlmgr.engine import urls
 from crawlmgr.engine.outcomes import Reason
-from crawlmgr.engine.policy.scope import moved_root
-from sites.models import Reach
-from stages.crawling.frontier import Found, Frontier
+from sites import roots
+from stages.crawling.frontier import Frontier
+from stages.crawling.sources import Found
 from stages.models import Entry, Fate, Page
 
 Kind, Status = Entry.Kind, Entry.Status
@@ -22,8 +22,7 @@ def follow(frontier: Frontier, entry: Entry, target: str, status: int) -> Entry 
 
     site, starting = frontier.site, entry.kind == Kind.START
     if starting:
-        start = entry.found_on
-        frontier.move_root(start, moved_root(site.root(start), start, target, whole_host=site.scope == Reach.HOST))
+        frontier.move_root(entry.found_on, roots.after_redirect(site, entry.found_on, target))
     found_on = entry.found_on if entry.kind != Kind.PAGE else entry.url
     source = Reason.EMBEDDED if entry.source == Reason.EMBEDDED else Reason.REDIRECT_TARGET
     found = Found(target, source, entry.kind, found_on, entry.depth, entry.trail, hops)

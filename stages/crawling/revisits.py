@@ -20,21 +20,25 @@ def fetch_options(site: Site) -> str:
     return " ".join([*([] if site.render == Rendering.OFF else [site.render]), *sorted(site.store_media)])
 
 
+def has_intervals(site: Site) -> bool:
+    """Whether a known page may be left out of a run as not due."""
+    return bool(site.revisit_days or site.rules.shortest_interval)
+
+
 class Revisits:
     def __init__(self, slice: Slice) -> None:
         self.site = slice.site
         self._reuse = not (slice.run.full or any(slice.stage_runs[name].afresh for name in ("discover", "fetch")))
-        self._rules = self.site.rules
+        self._rules, self._has_intervals = self.site.rules, has_intervals(self.site)
         self._links_in = functools.lru_cache(maxsize=4)(self._read_links)
-
-    @property
-    def has_intervals(self) -> bool:
-        return bool(self.site.revisit_days or self._rules.shortest_interval)
 
     def pages(self, entries: Iterable[Entry]) -> dict[int, Page]:
         """By entry id."""
         ids = {Page.key_for(self.site.pk, entry.url): entry.pk for entry in entries}
         return {ids[page.key]: page for page in Page.objects.filter(key__in=ids)}
+
+    def page_after_redirect(self, entry: Entry) -> Page | None:
+        return self.pages([entry]).get(entry.pk) if entry.hops else None
 
     def stored_scan(self, page: Page | None) -> Scan | None:
         """The page's links, if all that a 304 would leave out can be had from storage."""
@@ -46,7 +50,7 @@ class Revisits:
         return None if stored is None else tables.links_at(stored, page.links_row, fetch_options(self.site))
 
     def is_due(self, entry: Entry, page: Page) -> bool:
-        if not self.has_intervals or (entry.modified_at and entry.modified_at > page.checked_at):
+        if not self._has_intervals or (entry.modified_at and entry.modified_at > page.checked_at):
             return True
         age = timezone.now() - page.checked_at
         interval, period = self._rules.interval(entry.url), self.site.schedule.period

@@ -1,6 +1,8 @@
 """Where a run's URLs come from: start URLs, links, sitemaps, feeds and earlier runs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
 from uuid import UUID
 
 from django.db.models import Q
@@ -8,21 +10,37 @@ from django.db.models import Q
 from crawlmgr.db import database
 from crawlmgr.engine import platforms, urls
 from crawlmgr.engine.discovery.sitemaps import Listing
-from crawlmgr.engine.documents import Scan
 from crawlmgr.engine.outcomes import Reason
 from crawlmgr.engine.policy.robots import Robots
 from sites.models import Site
-from stages.crawling.frontier import Found, Frontier
 from stages.models import Entry, Page
 
 Kind = Entry.Kind
 
-MAX_FEEDS = 20  # named by pages; blogs name one for the comments on every post
+
+@dataclass(slots=True)
+class Found:
+    """A URL on its way into the frontier."""
+
+    url: str
+    source: Reason
+    kind: int = Kind.PAGE
+    found_on: str = ""
+    depth: int = 0
+    trail: int = 0
+    hops: int = 0
+    modified_at: datetime | None = None
+    rank: int = 0
 
 
 def start_urls(site: Site) -> list[Found]:
     """`found_on` names the start URL all along its redirects."""
     return [Found(url, Reason.START_URL, Kind.START, found_on=url) for url in site.start_urls]
+
+
+def has_sitemaps(url: str) -> bool:
+    platform = platforms.for_url(url)
+    return platform.reads_sitemaps and not platform.is_api
 
 
 def sitemaps(origin: str, robots: Robots) -> list[Found]:
@@ -33,7 +51,7 @@ def sitemaps(origin: str, robots: Robots) -> list[Found]:
     return [*found, Found(f"{origin}/sitemap.xml", Reason.LISTED, Kind.LISTING)]
 
 
-def listed(entry: Entry, listing: Listing, *, with_dates: bool) -> Iterator[Found]:
+def listed(entry: Entry | Found, listing: Listing, *, with_dates: bool) -> Iterator[Found]:
     for reference in listing.listings:
         if url := urls.resolve(reference, entry.url):
             yield Found(url, Reason.LISTED, Kind.LISTING, entry.url, entry.depth)
@@ -43,19 +61,16 @@ def listed(entry: Entry, listing: Listing, *, with_dates: bool) -> Iterator[Foun
             yield Found(url, Reason.LISTED, Kind.PAGE, entry.url, entry.depth + 1, modified_at=modified)
 
 
-def linked(entry: Entry, scan: Scan, trail: int, frontier: Frontier) -> Iterator[Found]:
+def feeds(page: Entry | Found, named: Iterable[str]) -> Iterator[Found]:
     """A feed may lie outside the scope: anywhere if a start page names it, and else on the page's own host."""
-    for url in frontier.unseen(scan.listings, 0):
-        near = entry.kind == Kind.START or (urls.host(url) == entry.host and not _is_comment_feed(url, entry))
-        if near and frontier.checkpoint.feeds < MAX_FEEDS and not frontier.scope.exclude.match(url):
-            frontier.checkpoint.feeds += not frontier.entries.filter(key=Entry.key_for(entry.run_id, url)).exists()
-            yield Found(url, Reason.LISTED, Kind.LISTING, entry.url, entry.depth)
-    for url in scan.media if scan.media and frontier.scope.yields_record(entry.url) else []:
-        yield Found(url, Reason.EMBEDDED, Kind.PAGE, entry.url, entry.depth)
-    depth = entry.depth + 1
-    source = Reason.LISTED if platforms.for_url(entry.url).is_api else Reason.LINKED  # what an API lists is no trap
-    for url in frontier.unseen(scan.links, depth):
-        yield Found(url, source, Kind.PAGE, entry.url, depth, trail)
+    for url in named:
+        if page.kind == Kind.START or (urls.host(url) == urls.host(page.url) and not _is_comment_feed(url, page.url)):
+            yield Found(url, Reason.LISTED, Kind.LISTING, page.url, page.depth)
+
+
+def linked(page: Entry | Found, links: Iterable[str], trail: int = 0) -> Iterator[Found]:
+    source = Reason.LISTED if platforms.for_url(page.url).is_api else Reason.LINKED  # what an API lists is no trap
+    return (Found(url, source, Kind.PAGE, page.url, page.depth + 1, trail) for url in links)
 
 
 def known(site: Site) -> Iterator[list[Found]]:
@@ -76,5 +91,5 @@ def forget_refused(site: Site, entry_keys: list[UUID]) -> None:
         Page.objects.filter(key__in=keys).delete()
 
 
-def _is_comment_feed(url: str, page: Entry) -> bool:
-    return "comment" in urls.split(url).path.lower() and "comment" not in page.url.lower()
+def _is_comment_feed(url: str, page: str) -> bool:
+    return "comment" in urls.split(url).path.lower() and "comment" not in page.lower()

@@ -1,11 +1,11 @@
-"""One request for one entry, and the reading of its reply. Touches no database, so any thread can do it."""
+"""Requesting one entry, and parsing its reply. Touches no database, so any thread can do it."""
 
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import Self, TypeVar
 
 from django.conf import settings
 
@@ -14,19 +14,18 @@ from crawlmgr.engine.discovery import sitemaps
 from crawlmgr.engine.documents import Scan
 from crawlmgr.engine.fetching import scanning
 from crawlmgr.engine.fetching.client import Client, failure
+from crawlmgr.engine.fetching.fetcher import Fetcher
 from crawlmgr.engine.net.politeness import Busy
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.policy.wanted import Wanted
 from crawlmgr.engine.replies import REDIRECTS, Reply, Request, if_changed
 from crawlmgr.engine.runtime import sandbox
+from stages.crawling.sources import Found
 from stages.execution import leases
 from stages.execution.slices import Park
 from stages.models import Entry, Page
 
-if TYPE_CHECKING:
-    from crawlmgr.engine.fetching.rendering import Renderer
-
-Result = TypeVar("Result")
+Parsed = TypeVar("Parsed")
 
 SMALL_BYTES = 64 * 1024  # a larger page is scanned in the sandbox, on another core
 MANY_SLICES = 16  # and with more than these at work so is every page, since they all share one interpreter
@@ -40,6 +39,24 @@ def _turn_to_parse(reply: Reply) -> threading.BoundedSemaphore:
     return _parsing_small if len(reply.body) <= SMALL_BYTES else _parsing_large
 
 
+def request_for(entry: Entry | Found, wanted: Wanted) -> Request:
+    if entry.kind == Entry.Kind.LISTING:
+        return Request(entry.url, body_bytes=sitemaps.MAX_LISTING_BYTES)
+    return Request(entry.url, wants=partial(_wants, entry, wanted))
+
+
+def is_listing(entry: Entry | Found, url: str, media_type: str) -> bool:
+    """What an API answers is its platform's business."""
+    return entry.kind == Entry.Kind.LISTING or (media_type == content.LISTING and not platforms.for_url(url).is_api)
+
+
+def _wants(entry: Entry | Found, wanted: Wanted, content_type: str) -> bool:
+    if entry.source == Reason.EMBEDDED:
+        return wanted.stores(content_type) or content.is_vague(content.declared_type(content_type))
+    may_be_listing = entry.kind == Entry.Kind.START and content.declared_type(content_type).endswith("/xml")
+    return may_be_listing or wanted.downloads(content_type)
+
+
 @dataclass
 class Visit:
     entry: Entry
@@ -47,7 +64,6 @@ class Visit:
     stored: Scan | None  # its links as stored, if the request may be conditional
     opt_outs: str  # what the site's own files reserve of it
     wanted: Wanted
-    renderer: "Renderer | None"
     seconds: float = 0.0
     reply: Reply | None = None
     error: PageError | None = None
@@ -60,17 +76,18 @@ class Visit:
     def not_modified(self) -> bool:
         return self.stored is not None and self.reply is not None and self.reply.status == 304
 
-    def make(self, client: Client) -> "Visit":
-        started = time.monotonic()
+    def make(self, fetcher: Fetcher) -> Self:
+        started, request = time.monotonic(), request_for(self.entry, self.wanted)
+        if self.stored and self.page:
+            request = replace(request, headers=if_changed(self.page.etag, self.page.last_modified))
         try:
-            self.reply = reply = client.send(self._request())
-            if not self.not_modified:
-                self.error = failure(reply)
-                if self.error is None and self.renderer and self._needs_rendering(reply, self.renderer, client):
-                    self.reply = reply = self.renderer.render(reply)
-                if self.error is None and reply.status not in REDIRECTS:
-                    with _turn_to_parse(reply):
-                        self._read(reply, client)
+            self.reply = reply = fetcher.client.send(request)
+            self.error = None if self.not_modified else failure(reply)
+            if not (self.not_modified or self.error):
+                if self.entry.kind != Entry.Kind.LISTING:
+                    self.reply = reply = fetcher.rendered(reply, partial(self._parse, fetcher.client))
+                if reply.status not in REDIRECTS:
+                    self._read(reply, fetcher.client)
             reply.body = b""
         except PageError as error:
             self.error = error
@@ -79,38 +96,22 @@ class Visit:
         self.seconds = time.monotonic() - started
         return self
 
-    def _request(self) -> Request:
-        if self.entry.kind == Entry.Kind.LISTING:
-            return Request(self.entry.url, body_bytes=sitemaps.MAX_LISTING_BYTES)
-        headers = if_changed(self.page.etag, self.page.last_modified) if self.stored and self.page else {}
-        return Request(self.entry.url, headers=headers, wants=self._wants)
-
-    def _wants(self, content_type: str) -> bool:
-        if self.entry.source == Reason.EMBEDDED:
-            return self.wanted.stores(content_type) or content.is_vague(content.declared_type(content_type))
-        may_be_listing = self.entry.kind == Entry.Kind.START and content.declared_type(content_type).endswith("/xml")
-        return may_be_listing or self.wanted.downloads(content_type)
-
-    def _needs_rendering(self, reply: Reply, renderer: "Renderer", client: Client) -> bool:
-        if self.entry.kind == Entry.Kind.LISTING or not renderer.can_render(reply):
-            return False
-        with _turn_to_parse(reply):
-            return renderer.always or self._parse(scanning.is_shell, reply, client) is True
-
-    def _parse(self, function: Callable[[Reply], Result], reply: Reply, client: Client) -> Result | PageError:
-        if self.entry.suspect or len(reply.body) > SMALL_BYTES or leases.holders_at_work() > MANY_SLICES:
-            return client.parse(function, reply)
-        return sandbox.attempt(function, reply)
-
     def _read(self, reply: Reply, client: Client) -> None:
-        media = content.LISTING if self.entry.kind == Entry.Kind.LISTING else content.media_type(reply)
-        is_api = platforms.for_url(reply.url).is_api
-        if media == content.LISTING and (self.entry.kind == Entry.Kind.LISTING or not is_api):
-            self.listing = sitemaps.parse_listing(reply.body, reply.content_type)
+        media = content.media_type(reply)
+        if is_listing(self.entry, reply.url, media):
+            with _turn_to_parse(reply):
+                self.listing = sitemaps.parse_listing(reply.body, reply.content_type)
             return
-        if not is_api and (content.is_vague(media) or not self._wants(media)):
+        is_wanted = not content.is_vague(media) and _wants(self.entry, self.wanted, media)
+        if not (is_wanted or platforms.for_url(reply.url).is_api):
             raise PageError(Reason.UNWANTED_TYPE, media)
-        read = self._parse(partial(scanning.pack_and_scan, opt_outs=self.opt_outs, wanted=self.wanted), reply, client)
+        read = self._parse(client, partial(scanning.pack_and_scan, opt_outs=self.opt_outs, wanted=self.wanted), reply)
         # A page that cannot be scanned is stored all the same, and `extract` gives the reason.
         download = scanning.pack(reply, self.opt_outs) if isinstance(read, PageError) else read
         self.scan, self.digest, self.warc_record = download.scan, download.digest, download.warc_record
+
+    def _parse(self, client: Client, function: Callable[[Reply], Parsed], reply: Reply) -> Parsed | PageError:
+        with _turn_to_parse(reply):
+            if self.entry.suspect or len(reply.body) > SMALL_BYTES or leases.holders_at_work() > MANY_SLICES:
+                return client.parse(function, reply)
+            return sandbox.attempt(function, reply)

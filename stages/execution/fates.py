@@ -30,13 +30,13 @@ def add_inputs(stage_run: StageRun, count: int) -> None:
         )
 
 
-def record(stage_run: StageRun, verdicts: Collection[NewFate]) -> None:
-    if not verdicts:
+def record(stage_run: StageRun, new_fates: Collection[NewFate]) -> None:
+    if not new_fates:
         return
     run_id, stage = stage_run.run_id, stage_run.stage
-    rows = ((run_id, stage, pk, str(reason), storable(detail)) for pk, reason, detail in verdicts)
+    rows = ((run_id, stage, pk, str(reason), storable(detail)) for pk, reason, detail in new_fates)
     inserting.insert_values(Fate, ["run", "stage", "entry", "reason", "detail"], rows)
-    _count_new(stage_run, Counter(verdict.reason for verdict in verdicts))
+    _count_new(stage_run, Counter(fate.reason for fate in new_fates))
 
 
 def record_all(stage_run: StageRun, entries: QuerySet[Entry], reason: Reason, detail: str = "") -> None:

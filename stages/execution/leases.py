@@ -162,7 +162,7 @@ class _Heartbeat:
             live.share_counts()
 
     def _extend(self, holders: list[Holder]) -> None:
-        held = {(holder, name): until for holder in holders for name, until in list(holder.valid_until.items())}
+        claims = {(holder, name): until for holder in holders for name, until in list(holder.valid_until.items())}
         with database.writing():
             asked, now = time.monotonic(), database.now()
             ours = Lease.objects.filter(token__in=[holder.token for holder in holders], expires_at__gt=now)
@@ -172,7 +172,7 @@ class _Heartbeat:
             expiries = {(token, name): at for token, name, at in ours.values_list("token", "name", "expires_at")}
             runs = Run.objects.filter(id__in=[h.run_id for h in holders if h.run_id], status__in=Run.ACTIVE)
             active = set(runs.values_list("id", flat=True))
-        for (holder, name), until in held.items():
+        for (holder, name), until in claims.items():
             holder.called_off |= holder.run_id is not None and holder.run_id not in active
             if holder.valid_until.get(name) == until:  # and so not released, or claimed anew, in the meantime
                 left = expiries.get((holder.token, name), now) - now

@@ -24,12 +24,12 @@ from stages.models import Run
 log = logging.getLogger(__name__)
 
 STOP_SECONDS = 15
-FEW_JOBS = 8
+FEW_WORKERS = 8
 LOOK_SECONDS = 1.0  # how soon it notices what other processes have changed
 
 
 @dataclass
-class _Job:
+class _Worker:
     holder: Holder
     stage: str
     done: threading.Event = field(default_factory=threading.Event)
@@ -40,7 +40,7 @@ class Loop:
 
     def __init__(self, only: Collection[int] | None = None) -> None:
         self.only = only
-        self._jobs: list[_Job] = []
+        self._workers: list[_Worker] = []
         self._changed = threading.Event()
         self._rests: dict[tuple[int | None, str], float] = {}  # until when a stage that had nothing to do is left alone
         self._served: dict[int, float] = {}
@@ -64,7 +64,7 @@ class Loop:
     def _round(self) -> bool:
         self._changed.clear()
         started, pause = time.monotonic(), min(settings.TICK_SECONDS, LOOK_SECONDS)
-        self._jobs = [job for job in self._jobs if not job.done.is_set() and not job.holder.is_hung]
+        self._workers = [worker for worker in self._workers if not worker.done.is_set() and not worker.holder.is_hung]
         if started > self._core_until:  # so that two loops on a machine do not stay on the same one
             self._core, self._core_until = cores.choose(), started + settings.SLICE_SECONDS
         try:
@@ -77,7 +77,7 @@ class Loop:
             wake_at = runs.filter(status=Run.Status.PARKED).aggregate(at=Min("wake_at"))["at"]
             if wake_at:
                 pause = min(pause, (wake_at - database.now()).total_seconds())
-            elif self.only is not None and not active and not self._jobs:
+            elif self.only is not None and not active and not self._workers:
                 return False
             # Runs that a person started go first; among equals, the one that has waited longest.
             active.sort(key=lambda run: (run[2] is not None, -run[3], self._served.get(run[0], 0), run[0]))
@@ -89,7 +89,7 @@ class Loop:
         except database.OUTAGES as error:
             log.warning("The database is unreachable: %s", error)
         database.let_go()
-        if len(self._jobs) > FEW_JOBS:  # each that ends starts a round, and those must not crowd out the work
+        if len(self._workers) > FEW_WORKERS:  # each that ends starts a round, and those must not crowd out the work
             time.sleep(min(3 * (time.monotonic() - started), 0.25))
         self._changed.wait(pause)
         return True
@@ -98,8 +98,8 @@ class Loop:
         capacity = {Queue.FETCH: settings.FETCH_THREADS, Queue.PROCESS: settings.PROCESSES}
         now, stages = time.monotonic(), all_stages()
         # A shared stage has places of its own: its work is in other processes, which must not idle during a `dedupe`.
-        busy = Counter((stages[job.stage].queue, stages[job.stage].shared) for job in self._jobs)
-        working = Counter((job.holder.run_id, job.stage) for job in self._jobs)
+        busy = Counter((stages[worker.stage].queue, stages[worker.stage].shared) for worker in self._workers)
+        working = Counter((worker.holder.run_id, worker.stage) for worker in self._workers)
         # Each run gets one slice, and only then may a shared stage take the cores that are left.
         for share in range(1, settings.PROCESSES + 1):
             for run_id, name in active:
@@ -107,33 +107,35 @@ class Loop:
                 pool = stage.queue, stage.shared
                 wanted = working[run_id, name] < (share if stage.shared else 1)
                 if wanted and busy[pool] < capacity[stage.queue] and self._rests.get((run_id, name), 0) < now:
-                    job = _Job(Holder(run_id), name)
-                    self._jobs.append(job)
+                    worker = _Worker(Holder(run_id), name)
+                    self._workers.append(worker)
                     self._rests.pop((run_id, name), None)
                     self._served[run_id] = now
                     busy[pool] += 1
                     working[run_id, name] += 1
-                    threading.Thread(target=self._work, args=[job], daemon=True).start()
+                    threading.Thread(target=self._work, args=[worker], daemon=True).start()
 
-    def _work(self, job: _Job) -> None:
+    def _work(self, worker: _Worker) -> None:
         result, started = Result.NOTHING, time.monotonic()
         cores.stay_on(self._core)
         try:
-            result = run_slice(job.holder, job.stage, early=True)
+            result = run_slice(worker.holder, worker.stage, early=True)
             # A small site's slices are shorter than the wait for the next round.
-            while following := _following(job, result, time.monotonic() - started):
-                frees_a_place = following != job.stage and all_stages()[job.stage].shared
-                job.holder, job.stage = Holder(job.holder.run_id), following
+            while following := _following(worker, result, time.monotonic() - started):
+                frees_a_place = following != worker.stage and all_stages()[worker.stage].shared
+                worker.holder, worker.stage = Holder(worker.holder.run_id), following
                 if frees_a_place:
                     self._changed.set()
-                result = run_slice(job.holder, job.stage, early=True)
+                result = run_slice(worker.holder, worker.stage, early=True)
         finally:
             connection.close()
             if result is Result.NOTHING:
-                self._rests[job.holder.run_id, job.stage] = time.monotonic() + min(settings.TICK_SECONDS, LOOK_SECONDS)
+                self._rests[worker.holder.run_id, worker.stage] = time.monotonic() + min(
+                    settings.TICK_SECONDS, LOOK_SECONDS
+                )
             else:
-                self._rests.pop((job.holder.run_id, job.stage), None)
-            job.done.set()
+                self._rests.pop((worker.holder.run_id, worker.stage), None)
+            worker.done.set()
             self._changed.set()
 
     def _do_chore(self, name: str) -> None:
@@ -143,19 +145,19 @@ class Loop:
             connection.close()
 
     def _stop(self) -> None:
-        for job in self._jobs:
-            job.holder.called_off = True
+        for worker in self._workers:
+            worker.holder.called_off = True
         deadline = time.monotonic() + STOP_SECONDS
-        for job in self._jobs:
-            job.done.wait(max(0, deadline - time.monotonic()))
+        for worker in self._workers:
+            worker.done.wait(max(0, deadline - time.monotonic()))
 
 
-def _following(job: _Job, result: Result, seconds: float) -> str | None:
+def _following(worker: _Worker, result: Result, seconds: float) -> str | None:
     """The stage with which a thread may go straight on."""
     stages = all_stages()
-    if result is Result.NOTHING or job.holder.called_off:
+    if result is Result.NOTHING or worker.holder.called_off:
         return None
     if result is Result.MORE:
-        return job.stage if seconds < LOOK_SECONDS / 4 else None
-    later = dict(pairwise(stages)).get(job.stage)
-    return later if later and stages[later].queue is stages[job.stage].queue else None
+        return worker.stage if seconds < LOOK_SECONDS / 4 else None
+    later = dict(pairwise(stages)).get(worker.stage)
+    return later if later and stages[later].queue is stages[worker.stage].queue else None

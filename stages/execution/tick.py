@@ -64,9 +64,9 @@ def _start_due(now: datetime) -> None:
 def _wake(unfinished: QuerySet[Run], now: datetime) -> None:
     parked = unfinished.filter(status=Run.Status.PARKED)
     woken = list(parked.filter(wake_at__lte=now).values_list("id", flat=True))
-    held = Lease.objects.filter(name=Concat(Value("host:"), OuterRef("waiting_for")), expires_at__gt=now)
+    leased = Lease.objects.filter(name=Concat(Value("host:"), OuterRef("waiting_for")), expires_at__gt=now)
     wanted = parked.filter(waiting_for__gt="").order_by().values_list("waiting_for", flat=True).distinct()
-    for host in wanted.exclude(Exists(held)):
+    for host in wanted.exclude(Exists(leased)):
         woken += next_in_line(host).values_list("id", flat=True)[:1]
     for ids in database.chunks(woken):
         Run.objects.filter(id__in=_free(Run.objects.filter(id__in=ids, status=Run.Status.PARKED))).update(

@@ -16,6 +16,7 @@ Table = Any  # pyarrow's, which is imported only where it is used
 
 FORMAT = 1
 _VERSION_KEY = b"crawlmgr.format"
+_OPTIONS = "manner"  # the column of `Links.options`
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Links:
     links: list[str]
     listings: list[str]
     media: list[str] = field(default_factory=list)
-    manner: str = ""  # the site's options that shaped them
+    options: str = ""  # the site's options that decided which links were found
 
 
 def write(tables: Iterable[Table], schema: Any, file: IO[bytes]) -> None:
@@ -57,14 +58,15 @@ def write_links(pages: list[Links], file: IO[bytes]) -> None:
     import pyarrow as pa
 
     lists = [(name, pa.list_(pa.string())) for name in ("links", "listings", "media")]
-    schema = pa.schema([("url", pa.string()), *lists, ("manner", pa.string())])
-    write([pa.Table.from_pylist([vars(page) for page in pages], schema)], schema, file)
+    schema = pa.schema([("url", pa.string()), *lists, (_OPTIONS, pa.string())])
+    rows = [vars(page) | {_OPTIONS: page.options} for page in pages]
+    write([pa.Table.from_pylist(rows, schema)], schema, file)
 
 
-def links_at(table: Table, row: int, manner: str = "") -> Scan | None:
-    """None if they were found in another manner."""
+def links_at(table: Table, row: int, options: str = "") -> Scan | None:
+    """None if the page was scanned under other options, which may have found other links."""
     (stored,) = table.slice(row, 1).to_pylist()
-    if stored.get("manner", "") != manner:
+    if stored.get(_OPTIONS, "") != options:
         return None
     return Scan(stored["links"], stored["listings"], media=stored.get("media", []))
 

@@ -69,7 +69,7 @@ class Page(models.Model):
 
 
 class Snapshot(models.Model):
-    """A site's records and duplicate verdicts at one time. It never changes."""
+    """A site's records at one time, with the duplicates marked. It never changes."""
 
     site = models.ForeignKey(Site, models.CASCADE, related_name="snapshots")
     run = models.ForeignKey(Run, models.RESTRICT, related_name="snapshots")

@@ -2,23 +2,29 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, zip_longest
 
-from crawlmgr.engine import content, platforms, urls
+from crawlmgr.engine import content, urls
 from crawlmgr.engine.discovery import sitemaps
 from crawlmgr.engine.extraction import extract_page
 from crawlmgr.engine.fetching import scanning
+from crawlmgr.engine.fetching.fetcher import Fetcher
 from crawlmgr.engine.net.politeness import Busy
 from crawlmgr.engine.outcomes import PageError, Reason
-from crawlmgr.engine.policy.scope import moved_root
 from crawlmgr.engine.records import Record
-from crawlmgr.engine.replies import Reply, Request
-from sites.models import Reach, Site
+from crawlmgr.engine.replies import Reply
+from sites import roots
+from sites.models import Site
+from stages.crawling import sources, visits
+from stages.crawling.sources import Found
 from stages.execution.leases import LeaseLost, Stopped
 from stages.execution.slices import Park
+from stages.models import Entry
 from stages.on_demand import requester
+
+Kind = Entry.Kind
 
 PAGES = 4
 LISTINGS = 4
@@ -53,110 +59,103 @@ class Preview:
 
 def preview(site: Site) -> Preview:
     """Of the first start URL. The site need not be saved."""
-    with closing(requester.Requester(site)) as errand:
-        look = _Look(errand)
+    with closing(requester.Requester(site)) as requests:
+        sampler = _Sampler(site, requests.fetcher)
         try:
-            look.around()
+            sampler.sample()
         except Park as park:
-            look.found.cut_short = requester.why_parked(park)
+            sampler.preview.cut_short = requester.why_parked(park)
         except Busy as busy:
-            look.found.cut_short = busy.why
+            sampler.preview.cut_short = busy.why
         except (Stopped, LeaseLost):
-            look.found.cut_short = f"a preview may take only {requester.SECONDS} s"
-    return look.found
+            sampler.preview.cut_short = f"a preview may take only {requester.SECONDS} s"
+    return sampler.preview
 
 
-class _Look:
-    def __init__(self, errand: requester.Requester) -> None:
-        self.errand, self.site, self.fetcher = errand, errand.site, errand.fetcher
-        self.found = Preview()
-        self.scope = self.site.scope_under([])
-        self.named_listings: list[str] = []
-        self.linked: list[str] = []
-        self.listed: list[str] = []
+class _Sampler:
+    """Finds URLs by a run's own `sources`, and visits a few of each kind."""
 
-    def around(self) -> None:
-        start = self.site.start_urls[0]
-        if (landed := self._visit(start, is_start=True)) is None:
+    def __init__(self, site: Site, fetcher: Fetcher) -> None:
+        self.site, self.fetcher, self.preview = site, fetcher, Preview()
+        self.scope = site.scope_under([])
+        self.listings: list[Found] = []
+        self.linked: list[Found] = []
+        self.listed: list[Found] = []
+
+    def sample(self) -> None:
+        start = sources.start_urls(self.site)[0]
+        if (landed := self._visit(start)) is None:
             return
-        seen = {urls.key(start), urls.key(landed)}
-        if self.fetcher.client.is_under_robots_txt(landed) and platforms.for_url(landed).reads_sitemaps:
-            origin = urls.origin(landed)
-            announced = (urls.resolve(url, origin) for url in self.fetcher.rules.robots(origin).sitemaps)
-            self.named_listings[:0] = filter(None, announced)
-            for url in _first_unseen(chain(self.named_listings, [f"{origin}/sitemap.xml"]), seen, LISTINGS):
-                self._read_listing(url, guessed=url not in self.named_listings)
-        candidates = filter(None, chain.from_iterable(zip_longest(self.listed, self.linked)))
-        for url in _first_unseen((url for url in candidates if not self.scope.refusal(url)), seen, PAGES - 1):
-            self._visit(url)
+        seen = {urls.key(start.url), urls.key(landed)}
+        if sources.has_sitemaps(landed):
+            *announced, guessed = sources.sitemaps(origin := urls.origin(landed), self.fetcher.rules.robots(origin))
+            for found in _first_unseen(chain(announced, self.listings, [guessed]), seen, LISTINGS):
+                self._visit(found)
+        pages = filter(None, chain.from_iterable(zip_longest(self.listed, self.linked)))
+        for found in _first_unseen((one for one in pages if not self.scope.refusal(one.url)), seen, PAGES - 1):
+            self._visit(found)
 
-    def _visit(self, url: str, *, is_start: bool = False) -> str | None:
+    def _visit(self, found: Found) -> str | None:
         """Returns where it landed, if it could be read."""
-        landed, request = None, Request(url) if is_start else Request(url, wants=self.site.wanted.downloads)
+        landed, purpose = None, None if found.kind == Kind.LISTING else self.site.purpose
         try:
-            reply = self.fetcher.get(request, self._admit_start if is_start else self._admit_page, self.site.purpose)
+            reply = self.fetcher.get(visits.request_for(found, self.site.wanted), partial(self._admit, found), purpose)
             landed = reply.url
-            if is_start:
-                root = moved_root(self.site.root(url), url, landed, whole_host=self.site.scope == Reach.HOST)
-                self.scope = self.site.scope_under([root, *map(self.site.root, self.site.start_urls[1:])])
-            if content.media_type(reply) == content.LISTING:
-                self._note_listing(reply)
-            else:
-                self._note_page(reply, is_start=is_start)
+            is_listing = visits.is_listing(found, landed, content.media_type(reply))
+            if found.kind == Kind.START:
+                root = roots.of_listing(self.site, landed) if is_listing else None
+                moved = {found.url: root or roots.after_redirect(self.site, found.url, landed)}
+                self.scope = roots.scope(self.site, moved)
+            (self._read_listing if is_listing else self._read_page)(replace(found, url=landed), reply)
         except PageError as error:
-            self.found.pages.append(Sample(landed or url, error.reason, error.detail))
+            if found.kind != Kind.LISTING:
+                self.preview.pages.append(Sample(landed or found.url, error.reason, error.detail))
+            elif found.found_on:  # nothing is wrong if there is none in the usual place
+                self.preview.listings.append(Sample(found.url, error.reason, error.detail))
         return landed
 
-    def _note_page(self, reply: Reply, *, is_start: bool) -> None:
-        if is_start:
-            scan = self.fetcher.client.parse(partial(scanning.scan, wanted=self.site.wanted), reply)
+    def _read_page(self, page: Found, reply: Reply) -> None:
+        parse = self.fetcher.client.parse
+        if page.kind == Kind.START:
+            scan = parse(partial(scanning.scan, wanted=self.site.wanted), reply)
             if not isinstance(scan, PageError):
-                self.linked, self.named_listings = scan.links, scan.listings
-        if not self.scope.yields_record(reply.url):
+                self.linked += sources.linked(page, scan.links)
+                self.listings += sources.feeds(page, scan.listings)
+        if not self.scope.yields_record(page.url):
             raise PageError(Reason.FOLLOW_ONLY)
-        extract = partial(extract_page, source=self.site.slug, settings=self.site.extraction)
-        records = self.fetcher.client.parse(extract, reply)
+        records = parse(partial(extract_page, source=self.site.slug, settings=self.site.extraction), reply)
         if isinstance(records, PageError):
             raise records
-        self.found.pages.append(Sample(reply.url, Reason.EXTRACTED, records=records))
+        self.preview.pages.append(Sample(page.url, Reason.EXTRACTED, records=records))
 
-    def _read_listing(self, url: str, *, guessed: bool) -> None:
-        try:
-            self._note_listing(self.fetcher.get(Request(url), self.errand.admit, None))
-        except PageError as error:
-            if not guessed:
-                self.found.listings.append(Sample(url, error.reason, error.detail))
-
-    def _note_listing(self, reply: Reply) -> None:
+    def _read_listing(self, found: Found, reply: Reply) -> None:
         listing = sitemaps.parse_listing(reply.body, reply.content_type)
-        self.listed += filter(None, (urls.resolve(page.url, reply.url) for page in listing.pages[:1000]))
-        self.named_listings += filter(None, (urls.resolve(url, reply.url) for url in listing.listings[:LISTINGS]))
+        sample = sitemaps.Listing(listing.pages[:1000], listing.listings[:LISTINGS])
+        for one in sources.listed(found, sample, with_dates=False):
+            (self.listings if one.kind == Kind.LISTING else self.listed).append(one)
         count = len(listing.pages) + len(listing.listings)
-        self.found.listings.append(Sample(reply.url, Reason.LISTING_READ, urls=count))
+        self.preview.listings.append(Sample(found.url, Reason.LISTING_READ, urls=count))
 
-    def _admit_page(self, url: str) -> None:
-        self.errand.admit(url)
-        if refusal := self.scope.refusal(url):
-            raise PageError(refusal, f"it redirects to {url}")
+    def _admit(self, found: Found, hop: str) -> None:
+        if found.kind == Kind.PAGE and (refusal := self.scope.refusal(hop)):
+            raise PageError(refusal, f"it redirects to {hop}")
+        if found.kind == Kind.START and self.fetcher.client.is_under_robots_txt(hop):
+            self._check_robots(hop)
 
-    def _admit_start(self, url: str) -> None:
-        self.errand.admit(url)
-        if not self.fetcher.client.is_under_robots_txt(url):
-            return
+    def _check_robots(self, url: str) -> None:
         origin = urls.origin(url)
         try:
             robots = self.fetcher.rules.robots(origin)
         except PageError as error:
-            self.found.robots = RobotsCheck(f"{origin}/robots.txt", False, f"could not be read: {error}")
+            self.preview.robots = RobotsCheck(f"{origin}/robots.txt", False, f"could not be read: {error}")
             raise
-        allowed = robots.allows(url)
-        detail = f"{'allows' if allowed else 'forbids'} {url}"
-        self.found.robots = RobotsCheck(f"{origin}/robots.txt", allowed, detail, robots.crawl_delay)
+        detail = f"{'allows' if (allowed := robots.allows(url)) else 'forbids'} {url}"
+        self.preview.robots = RobotsCheck(f"{origin}/robots.txt", allowed, detail, robots.crawl_delay)
 
 
-def _first_unseen(candidates: Iterator[str], seen: set[str], limit: int) -> Iterator[str]:
-    for url in candidates:
-        if limit and urls.key(url) not in seen:
-            seen.add(urls.key(url))
+def _first_unseen(candidates: Iterator[Found], seen: set[str], limit: int) -> Iterator[Found]:
+    for found in candidates:
+        if limit and (key := urls.key(found.url)) not in seen:
+            seen.add(key)
             limit -= 1
-            yield url
+            yield found

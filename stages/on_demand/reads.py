@@ -1,11 +1,11 @@
 """The engine's `read` inside the application: under the fleet's politeness, and with nothing added to the corpus."""
 
-from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import partial
 
 from django.core.cache import caches
 
-from crawlmgr.engine.library.readings import Job, Reading
+from crawlmgr.engine.library.readings import Reading, UrlReader
 from crawlmgr.engine.limits import MEBIBYTE
 from crawlmgr.engine.net.logins import Login
 from crawlmgr.engine.outcomes import PageError, Reason
@@ -21,34 +21,30 @@ MAX_CACHED_BYTES = MEBIBYTE  # packed
 
 def read(urls: list[str], site: Site, max_age: float) -> list[Reading]:
     """With the options of a site. If that is a saved one, only its own hosts are asked."""
-    with closing(requester.Requester(site, _Pages(), PATIENCE)) as errand:
-        job = Job(errand.fetcher, site.extraction, max_age, site.slug if site.pk else "", _admission(errand))
-        readings = {url: _read(job, url) for url in dict.fromkeys(urls)}
+    with closing(requester.Requester(site, _ReplyCache(), PATIENCE)) as requests:
+        url_reader = UrlReader(
+            requests.fetcher, site.extraction, max_age, site.slug if site.pk else "", partial(_admit, site)
+        )
+        readings = {url: _read(url_reader, url) for url in dict.fromkeys(urls)}
     return [readings[url] for url in urls]
 
 
-def _read(job: Job, url: str) -> Reading:
+def _read(url_reader: UrlReader, url: str) -> Reading:
     try:
-        return job.read(url)
+        return url_reader.read(url)
     except Park as park:
         return Reading(url, Reason.BUSY, requester.why_parked(park))
     except (Stopped, LeaseLost):
         return Reading(url, Reason.BUSY, f"a request may take only {requester.SECONDS} s")
 
 
-def _admission(errand: requester.Requester) -> Callable[[str], None]:
-    site = errand.site
-
-    def admit(url: str) -> None:
-        errand.admit(url)
-        # An admin allowed the site its private addresses or its proxy for these hosts, and for no others.
-        if site.pk and not Login(site.start_urls, site.further_hosts).covers(url):
-            raise PageError(Reason.OTHER_HOST, f"{url} is not on a host of {site.slug}")
-
-    return admit
+def _admit(site: Site, url: str) -> None:
+    """An admin allowed the site its private addresses or its proxy for its own hosts, and for no others."""
+    if site.pk and not Login(site.start_urls, site.further_hosts).covers(url):
+        raise PageError(Reason.OTHER_HOST, f"{url} is not on a host of {site.slug}")
 
 
-class _Pages:
+class _ReplyCache:
     """A cache that fails costs only a request."""
 
     def get(self, key: str) -> bytes | None:

@@ -10,7 +10,7 @@ from crawlmgr.db import database
 from crawlmgr.engine.fetching.cache import Cache, Store
 from crawlmgr.engine.fetching.client import Client
 from crawlmgr.engine.fetching.fetcher import Fetcher
-from crawlmgr.engine.outcomes import PageError, Reason
+from crawlmgr.engine.outcomes import PageError
 from crawlmgr.errors import Refused
 from sites.models import Site
 from stages.corpus.tombstones import Tombstones
@@ -30,18 +30,14 @@ class Requester(Slice):
     def __init__(self, site: Site, store: Store | None = None, patience: float = 0) -> None:
         self.run, self.site, self.holder = Run(), site, Holder()
         self._ends_at = time.monotonic() + SECONDS
-        self._tombstones = Tombstones()
         try:
             access = site.access(settings.USER_AGENT)
         except PageError as error:
             raise Refused(str(error)) from None
         self._gate = _PatientGate(self, patience)
         cache = Cache(store, access, str(site.render)) if store else None
-        self.fetcher = Fetcher(Client(self._gate, access, settings.LIMITS), self._gate.obey, site.render, cache)
-
-    def admit(self, url: str) -> None:
-        if self._tombstones.cover(url):
-            raise PageError(Reason.TAKEN_DOWN)
+        client = Client(self._gate, access, settings.LIMITS)
+        self.fetcher = Fetcher(client, self._gate.obey, site.render, cache, is_taken_down=Tombstones().cover)
 
     def check(self) -> None:
         super().check()

@@ -18,7 +18,7 @@ TAKEN_DOWN = "taken down, so it is no longer given out or fetched"
 _UNSETTLED = {
     Entry.Status.WAITING: "waiting to be fetched",
     Entry.Status.IN_FLIGHT: "being fetched",
-    Entry.Status.SET_ASIDE: "held back, as it looks like a trap",
+    Entry.Status.SET_ASIDE: "set aside, as it looks like a trap",
 }
 
 

@@ -40,8 +40,8 @@ def of(runs: Iterable[Run]) -> list[Progress]:
         total = stage_run.inputs
         if run.stage == "fetch":
             total = min(total, done + max(0, run.site.max_pages - pages_used(stage_run.reasons)))
-        telling = done >= ENOUGH_FOR_A_RATE and run.status == Run.Status.RUNNING
-        rate = done / stage_run.seconds if telling and stage_run.seconds else 0.0
+        has_rate = done >= ENOUGH_FOR_A_RATE and run.status == Run.Status.RUNNING
+        rate = done / stage_run.seconds if has_rate and stage_run.seconds else 0.0
         if now := fetching.get(run.pk):
             done, rate = min(done + now.uncommitted, total), now.pages_per_second
         found.append(Progress(run, done, total, rate))

@@ -48,9 +48,9 @@ class Loaded:
     def records(self) -> list[Document]:
         """The stages that every pipeline starts with: a document for each record and run, and nothing else."""
         ours = {"_seen.load": {"$in": sorted(self.tokens)}}
-        standing = {"$nor": [loads.covered_by(tombstones)]} if (tombstones := Tombstones()) else {}
+        not_taken_down = {"$nor": [loads.covered_by(tombstones)]} if (tombstones := Tombstones()) else {}
         return [
-            {"$match": ours | standing},
+            {"$match": ours | not_taken_down},
             {"$unwind": "$_seen"},
             {"$match": ours},
             {"$set": {"run": "$_seen.run", "crawled_at": "$_seen.crawled_at"}},

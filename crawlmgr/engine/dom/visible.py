@@ -1,4 +1,4 @@
-"""What a visitor takes in at a glance: a page's own words, apart from the menus and banners around them."""
+"""A page's own visible words, apart from the menus and banners around them."""
 
 import re
 from dataclasses import dataclass

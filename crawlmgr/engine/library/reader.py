@@ -16,7 +16,7 @@ from crawlmgr.engine.fetching.cache import MAX_AGE, Cache, Folder, Memory, Store
 from crawlmgr.engine.fetching.client import Client
 from crawlmgr.engine.fetching.fetcher import RENDERING, Fetcher
 from crawlmgr.engine.library.gate import LocalGate
-from crawlmgr.engine.library.readings import Job, Reading
+from crawlmgr.engine.library.readings import Reading, UrlReader
 from crawlmgr.engine.limits import Limits
 from crawlmgr.engine.net import logins
 from crawlmgr.engine.net.access import Access
@@ -109,8 +109,8 @@ class Reader:
         )
         cache = Cache(self._store, access, self.render) if self._store else None
         with contextlib.closing(Client(gate, access, self.limits)) as client:
-            job = Job(Fetcher(client, gate.obey, self.render, cache), self._settings, self.max_age)
-            return [job.read(url) for url in urls]
+            url_reader = UrlReader(Fetcher(client, gate.obey, self.render, cache), self._settings, self.max_age)
+            return [url_reader.read(url) for url in urls]
 
     def _parse_login(self) -> logins.Login | None:
         if not (self.headers or self.cookies or self.basic_auth or self.bearer_token or self.platform_token):

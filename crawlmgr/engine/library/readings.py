@@ -40,7 +40,7 @@ class Reading:
 
 
 @dataclass
-class Job:
+class UrlReader:
     fetcher: Fetcher
     settings: ExtractionSettings
     max_age: float
@@ -75,8 +75,9 @@ class Job:
         cache = self.fetcher.cache
         known = cache.get(url) if cache else None
         if known and age(known) < self.max_age:
-            self.admit(url)
-            self.admit(known.url)
+            for hop in (url, known.url):
+                self.fetcher.admit(hop)
+                self.admit(hop)
             return known, True
         request = Request(url, wants=Wanted(self.settings.content_types).downloads)
         reply = self.fetcher.get(request, self.admit, self.settings.purpose, known)

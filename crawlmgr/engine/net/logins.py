@@ -72,7 +72,7 @@ def may_be_token(value: str) -> bool:
 
 
 def may_be_session(name: str, value: str) -> bool:
-    """Sites also keep the last page or product in a cookie, and masking that would break the links to it."""
+    """Sites also keep the last page or product in a cookie, and redacting that would break the links to it."""
     is_place = unquote(value).strip('"').startswith(("/", "http://", "https://"))
     return not is_place and may_be_token(value) and bool(_SESSION_NAME.search(name) or _RANDOM.search(value))
 

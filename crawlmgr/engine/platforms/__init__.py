@@ -76,6 +76,11 @@ def for_url(url: str) -> Platform:
     return platform if platform is GENERAL or platform.handles(url) else GENERAL
 
 
+def host_for(url: str) -> str:
+    """The host that is asked for this URL."""
+    return urls.host(for_url(url).address(url))
+
+
 def check_extras(names: Collection[str], start_urls: Collection[str]) -> None:
     """Raises `ValueError` for a name that no start URL's platform knows."""
     known = sorted({name for url in start_urls for name in _for_host(urls.host(url)).extras}) if names else []

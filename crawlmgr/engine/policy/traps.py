@@ -86,7 +86,7 @@ class Traps:
         return shape if any(self._stale.get(lane, 0) >= BUDGET for lane in others) else None
 
     def observe(self, lead: Lead, lines: list[str]) -> int:
-        """Count a fetched page by its `telling` lines, and return the trail for its links."""
+        """Count a fetched page by its `distinctive` lines, and return the trail for its links."""
         if not lines:  # nothing is known of its text, as with a PDF
             return 0
         trail = self._read(lead, lines)

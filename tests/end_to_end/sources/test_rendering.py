@@ -15,7 +15,7 @@ from crawlmgr.engine.fetching.rendering import browsers
 from crawlmgr.engine.limits import MEBIBYTE, Limits
 from crawlmgr.engine.net import guard
 from crawlmgr.engine.outcomes import PageError, Reason
-from stages.models import Fate
+from stages.models import Fate, Tombstone
 from tests.support.crawling import crawl, rerun
 from tests.support.processes import wait_until
 from tests.support.web import Answer, page, prose, redirect, text
@@ -154,3 +154,12 @@ def test_the_limits_are_settings(monkeypatch):
     monkeypatch.setenv("CRAWLMGR_RENDER_SECONDS", "5")
     monkeypatch.setenv("CRAWLMGR_RENDER_MB", "600")
     assert (environment.limits().render_seconds, environment.limits().render_bytes) == (5, 600 * MEBIBYTE)
+
+
+def test_a_rendered_page_loads_nothing_that_was_taken_down_in_a_read_as_in_a_run(serve, api):
+    web = serve({"/": Answer(SHELL), "/app.js": script(APP), "/api/": data("the harbour")})
+    Tombstone.objects.create(target=f"{web.url}api/", created_by="test")
+    answer = api.post("read/", {"urls": web.url, "allow_private": True, "render": "always", "delay": 0})
+    assert answer.status_code == 200 and "harbour" not in answer.content.decode()
+    crawl(web, render="always")
+    assert web.paths.count("/app.js") == 2 and "/api/" not in web.paths

@@ -1,5 +1,6 @@
 """Looking at a site before it is crawled."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 from crawlmgr.db import database
@@ -74,3 +75,10 @@ def test_it_leaves_a_host_that_a_crawl_holds_alone(web, api):
     holder.close()
     assert found["cut_short"] == f"another crawl is using {web.host}"
     assert web.paths == []
+
+
+def test_a_sitemap_may_be_larger_than_a_page_as_in_a_run(serve, api, settings):
+    settings.LIMITS = replace(settings.LIMITS, body_bytes=20_000)
+    web = serve({"/": page("the harbour")})
+    web.routes["/sitemap.xml"] = xml(sitemap(*(f"{web.url}p{number}" for number in range(1000))))
+    assert [row["urls"] for row in preview(api, web.url)["listings"]] == [1000]

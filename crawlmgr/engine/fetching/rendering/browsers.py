@@ -15,7 +15,7 @@ from importlib.util import find_spec
 from multiprocessing.connection import Connection
 from typing import Any
 
-from crawlmgr.engine.fetching.rendering.messages import IDLE_SECONDS, Job, Needed, Shown
+from crawlmgr.engine.fetching.rendering.messages import IDLE_SECONDS, Needed, Shown, ToRender
 from crawlmgr.engine.limits import MEBIBYTE, Limits
 from crawlmgr.engine.net.politeness import Busy
 from crawlmgr.engine.outcomes import PageError, Reason
@@ -92,7 +92,7 @@ class Browser:
                 if not self.pages and (problem := self._receive(START_SECONDS, limits, check)):
                     raise PageError(Reason.NO_BROWSER, problem)
                 self.pages += 1
-                self.connection.send(Job(url, html, user_agent, limits.body_bytes))
+                self.connection.send(ToRender(url, html, user_agent, limits.body_bytes))
                 return self._serve(load, limits, check)
             except (EOFError, OSError):
                 raise PageError(Reason.RENDER_FAILED, "the browser crashed") from None

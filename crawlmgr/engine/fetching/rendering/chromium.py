@@ -12,7 +12,7 @@ import psutil
 from playwright.sync_api import Browser, Error, Page, Route, sync_playwright
 
 from crawlmgr.engine import urls
-from crawlmgr.engine.fetching.rendering.messages import IDLE_SECONDS, Job, Needed, Shown
+from crawlmgr.engine.fetching.rendering.messages import IDLE_SECONDS, Needed, Shown, ToRender
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.replies import Reply
 
@@ -52,8 +52,8 @@ _SERIALISE = """() => {
 
 
 class _Tab:
-    def __init__(self, job: Job, page: Page, parent: Connection) -> None:
-        self.job, self.page, self.parent = job, page, parent
+    def __init__(self, to_render: ToRender, page: Page, parent: Connection) -> None:
+        self.to_render, self.page, self.parent = to_render, page, parent
         self.served = False
         self.moved_to = ""
         self.last_change = time.monotonic()
@@ -61,13 +61,13 @@ class _Tab:
 
     def show(self) -> Shown | PageError:
         self.page.context.route("**/*", self._route)
-        self.page.goto(self.job.url, wait_until="commit", timeout=0)
+        self.page.goto(self.to_render.url, wait_until="commit", timeout=0)
         self._settle()
         if self.moved_to:
             return Shown(moved_to=self.moved_to)
         html = self.page.evaluate(_SERIALISE)
-        if len(html) > self.job.most_bytes:
-            return PageError(Reason.TOO_LARGE, f"more than {self.job.most_bytes:,} bytes when rendered")
+        if len(html) > self.to_render.most_bytes:
+            return PageError(Reason.TOO_LARGE, f"more than {self.to_render.most_bytes:,} bytes when rendered")
         return Shown(html)
 
     def _settle(self) -> None:
@@ -86,7 +86,7 @@ class _Tab:
                 return self._navigate(route)
             if request.resource_type == "stylesheet":  # bundlers give up on a page whose styles fail to load
                 return route.fulfill(content_type="text/css", body="")
-            url = urls.resolve(request.url, self.job.url)
+            url = urls.resolve(request.url, self.to_render.url)
             if not url or request.resource_type not in _BEAR_ON_TEXT or request.method not in ("GET", "POST"):
                 return route.abort()
             headers = {name: value for name, value in request.headers.items() if name not in _NOT_PASSED_ON}
@@ -111,17 +111,21 @@ class _Tab:
             is_own = False
         if is_own and not self.served:
             self.served = True
-            return route.fulfill(content_type="text/html; charset=utf-8", body=self.job.html.encode(errors="replace"))
-        if is_own and route.request.method == "GET" and route.request.url.partition("#")[0] != self.job.url:
+            return route.fulfill(
+                content_type="text/html; charset=utf-8", body=self.to_render.html.encode(errors="replace")
+            )
+        if is_own and route.request.method == "GET" and route.request.url.partition("#")[0] != self.to_render.url:
             self.moved_to = route.request.url
         return route.fulfill(status=204)  # which leaves the page as it is
 
 
-def _show(browser: Browser, job: Job, parent: Connection) -> Shown | PageError:
+def _show(browser: Browser, to_render: ToRender, parent: Connection) -> Shown | PageError:
     """Each page has a context of its own, so that nothing passes from one site to another."""
     try:
-        with browser.new_context(user_agent=job.user_agent, service_workers="block", accept_downloads=False) as context:
-            return _Tab(job, context.new_page(), parent).show()
+        with browser.new_context(
+            user_agent=to_render.user_agent, service_workers="block", accept_downloads=False
+        ) as context:
+            return _Tab(to_render, context.new_page(), parent).show()
     except Error as error:
         return PageError(Reason.RENDER_FAILED, error.message.partition("\n")[0][:200])
 

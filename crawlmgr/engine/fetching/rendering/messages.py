@@ -6,7 +6,7 @@ IDLE_SECONDS = 60  # after which a browser ends itself
 
 
 @dataclass(frozen=True)
-class Job:
+class ToRender:
     url: str
     html: str
     user_agent: str

@@ -1,4 +1,4 @@
-"""From the model's chances to a verdict on each block, by rules that concern the document as a whole."""
+"""From the model's chances to keeping or dropping each block, by rules that concern the document as a whole."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -27,16 +27,17 @@ _FETCH_FIELDS = [
     *("url", "found_on", "depth", "trail", "etag", "last_modified", "checked_at", "reply_seconds", "digest"),
     *("body_file", "body_offset", "body_length", "links_file", "links_row", "opt_outs"),
 ]
+_GONE = (Reason.NOT_FOUND, Reason.ROBOTS_FORBIDS, Reason.RESERVED)
 _SAFE_HEADER = re.compile(r"[\x20-\x7e\x80-\xff]{0,500}")
 
 
-class Harvest:
+class PendingBatch:
     def __init__(self, slice: Slice, pages_before: int, pages_after: int) -> None:
         self.slice = slice
         # A quick crawl's first and last batches are small, so that all cores soon have work, and end together.
         tapered = max(FEWEST_PAGES, min(pages_before, pages_after // 2))
         self._size = min(tapered, settings.COMMIT_PAGES) if slice.site.delay < QUICK_DELAY else settings.COMMIT_PAGES
-        self.settled: list[tuple[Entry, Reason, str]] = []
+        self._settled: list[tuple[Entry, Reason, str]] = []
         self._pages: list[tuple[Entry, Page]] = []
         self._with_new_body: list[Page] = []
         self._links: list[tables.Links] = []
@@ -47,12 +48,16 @@ class Harvest:
     @property
     def is_due(self) -> bool:
         """Before the slice's end, which always commits."""
-        return len(self.settled) >= self._size or self._warc.tell() >= MAX_BYTES
+        return len(self._settled) >= self._size or self._warc.tell() >= MAX_BYTES
 
-    def add_outcome(self, entry: Entry, reason: Reason, detail: str = "", *, gone: bool = False) -> None:
+    @property
+    def pages_settled(self) -> int:
+        return sum(entry.kind != Entry.Kind.LISTING for entry, _, _ in self._settled)
+
+    def add_fate(self, entry: Entry, reason: Reason, detail: str = "") -> None:
         """If the page is gone, all that is known of it goes too, and the next snapshot is without its records."""
-        self.settled.append((entry, reason, detail))
-        if gone:
+        self._settled.append((entry, reason, detail))
+        if reason in _GONE:
             self._gone.append(entry)
 
     def add_known(self, entry: Entry, page: Page, reason: Reason) -> None:
@@ -60,7 +65,7 @@ class Harvest:
             page.checked_at = timezone.now()
         page.found_on, page.depth = entry.found_on, entry.depth
         self._pages.append((entry, page))
-        self.add_outcome(entry, reason)
+        self.add_fate(entry, reason)
 
     def add_download(self, visit: Visit, trail: int) -> None:
         entry, reply, scan, site = visit.entry, visit.reply, visit.scan, self.slice.site
@@ -96,7 +101,7 @@ class Harvest:
         File.objects.bulk_create(self._files)
         for page in self._with_new_body:
             page.body_file, page.links_file = self._files
-        frontier.settle(self.settled)
+        frontier.settle(self._settled)
         for keys in database.chunks(Page.key_for(self.slice.site.pk, entry.url) for entry in self._gone):
             Page.objects.filter(key__in=keys).delete()
         if self._pages:

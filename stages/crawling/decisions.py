@@ -1,0 +1,52 @@
+"""Deciding whether an entry needs a request."""
+
+import time
+from dataclasses import dataclass
+
+from crawlmgr.engine.fetching.fetcher import Fetcher
+from crawlmgr.engine.outcomes import PageError, Reason
+from crawlmgr.engine.policy import opt_outs
+from crawlmgr.engine.policy.traps import Traps
+from sites.models import Site
+from stages.crawling.breaker import Breaker, may_pass
+from stages.crawling.frontier import Frontier, lead
+from stages.crawling.results import NoPage, Result, Reused, SetAside
+from stages.crawling.revisits import Revisits
+from stages.crawling.visits import Visit
+from stages.models import Entry, Page
+
+
+@dataclass
+class Decider:
+    site: Site
+    frontier: Frontier
+    fetcher: Fetcher
+    breaker: Breaker
+    traps: Traps
+    revisits: Revisits
+
+    def decide(self, entry: Entry, page: Page | None) -> Visit | Result:
+        """The visit to make, or else the entry's result. Raises `Park` or `HostDown` if its host cannot be asked."""
+        is_listing, started = entry.kind == Entry.Kind.LISTING, time.monotonic()
+        if self._looks_like_trap(entry, page):
+            return SetAside()
+        if is_listing and self.frontier.queued_pages > self.site.max_pages:
+            return NoPage(Reason.PAGE_LIMIT)
+        try:
+            self.fetcher.admit(entry.url)
+            self.breaker.probe(entry.host, self.fetcher.client)
+            reserved = opt_outs.as_header(self.fetcher.permit(entry.url, None if is_listing else self.site.purpose))
+        except PageError as error:
+            if may_pass(error) or error.reason is Reason.TIMED_OUT:
+                self.breaker.trip(entry.host, error, time.monotonic() - started)
+            return NoPage(error.reason, error.detail)
+        stored = self.revisits.stored_scan(page) if page and page.opt_outs == reserved else None
+        if page and stored and not self.revisits.is_due(entry, page):
+            self.traps.count(lead(entry), new=not page.trail)
+            return Reused(page, stored, Reason.NOT_DUE)
+        return Visit(entry, page, stored, reserved, self.site.wanted)
+
+    def _looks_like_trap(self, entry: Entry, page: Page | None) -> bool:
+        """What a sitemap lists or once gave a record never does."""
+        vouched_for = entry.source != Reason.LINKED or (page and (page.records or page.led_to_record))
+        return not (vouched_for or entry.hops) and bool(self.traps.closed_lane(lead(entry)))
