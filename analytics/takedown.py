@@ -43,7 +43,6 @@ def _rewrite_graph(pk: int, name: str, tombstones: Tombstones) -> None:
         return
     content = nodes.encode(after)
     new_name, size = f"{name.rpartition('-')[0]}-{uuid.uuid4().hex[:16]}.parquet", len(content.getvalue())
-    content.seek(0)
     files.store().write(new_name, content)
     with database.writing():
         replaced = File.objects.filter(pk=pk, name=name).update(name=new_name, size=size)

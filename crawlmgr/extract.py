@@ -12,6 +12,7 @@ from crawlmgr.engine.documents import ExtractionSettings
 from crawlmgr.engine.extractors import DEFAULT_EXTRACTOR, EXTRACTORS
 from crawlmgr.engine.library.local_files import extract_files
 from crawlmgr.engine.records import Record
+from crawlmgr.storage import atomic
 
 
 def main(arguments: list[str]) -> None:
@@ -35,7 +36,7 @@ def main(arguments: list[str]) -> None:
         if missing := [path for path in options.files if not path.is_file()]:
             raise ValueError(f"cannot read {missing[0]}: {'it is a folder' if missing[0].is_dir() else 'no such file'}")
         records = extract_files(options.files, settings, environment.limits(), environment.cores())
-        with formats.replacing(options.output) as file:
+        with atomic.replacing(options.output) as file:
             write(_reported(records, options.output), file)
     except (ValueError, OSError) as error:
         fail(str(error))

@@ -18,7 +18,7 @@ from crawlmgr.engine import formats
 from crawlmgr.engine.records import Record
 from crawlmgr.engine.version import __version__
 from crawlmgr.errors import Refused
-from crawlmgr.storage import places
+from crawlmgr.storage import Place, places
 
 MANIFEST, CARD = "manifest.json", "README.md"
 
@@ -51,17 +51,17 @@ def write(
         )
     shards = list(_write_shards(chain([first], records), selection, place, dataset))
     manifest = _manifest(dataset, selection, shards)
-    place.put(CARD, io.BytesIO(card.text(manifest, selection.kind).encode()))
-    place.put(MANIFEST, io.BytesIO(f"{json.dumps(manifest, indent=2)}\n".encode()))
+    place.write(CARD, io.BytesIO(card.text(manifest, selection.kind).encode()))
+    place.write(MANIFEST, io.BytesIO(f"{json.dumps(manifest, indent=2)}\n".encode()))
     with database.writing():
         Dataset.objects.filter(pk=dataset.pk).update(records=selection.counts.kept, finished_at=database.now())
     return manifest
 
 
-def _earlier_export(place: places.Place, overwrite: bool) -> list[str]:
+def _earlier_export(place: Place, overwrite: bool) -> list[str]:
     """Its files, the manifest first. Nothing else is ever replaced."""
     names = []
-    for name, _ in place.list():
+    for name, _, _ in place.list():
         if _SHARD.fullmatch(name) or name in (MANIFEST, CARD):
             names.append(name)
         elif not name.startswith("."):
@@ -74,7 +74,7 @@ def _earlier_export(place: places.Place, overwrite: bool) -> list[str]:
 
 
 def _write_shards(
-    records: Iterator[Record], selection: Selection, place: places.Place, dataset: Dataset
+    records: Iterator[Record], selection: Selection, place: Place, dataset: Dataset
 ) -> Iterator[dict[str, Any]]:
     contents, shard_format = Contents(dataset), dataset.settings["format"]
     written = 0
@@ -89,7 +89,7 @@ def _write_shards(
             file.seek(0)
             checksum = hashlib.file_digest(file, "sha256").hexdigest()
             contents.save()
-            place.put(name, file)
+            place.write(name, file)
         yield {"path": name, "rows": selection.counts.rows - written, "bytes": size, "sha256": checksum}
         written = selection.counts.rows
 

@@ -8,7 +8,6 @@ import secrets
 import tempfile
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
 
 import environ
 import platformdirs
@@ -114,28 +113,3 @@ def _postgres(url: str) -> dict[str, Any]:
         "DISABLE_SERVER_SIDE_CURSORS": True,
         "OPTIONS": options | given,
     }
-
-
-def storage(url: str, name: str = "STORAGE_URL") -> dict[str, Any]:
-    """A django-storages entry for a folder, or for `s3://[key:secret@]bucket[/prefix][?endpoint_url=&region=]`."""
-    parts = urlsplit(url)
-    if parts.scheme in ("", "file"):
-        folder = Path(unquote(parts.path) if parts.scheme else url).expanduser().absolute()
-        return {"BACKEND": "django.core.files.storage.FileSystemStorage", "OPTIONS": {"location": folder}}
-    if parts.scheme != "s3" or not parts.hostname:
-        raise ImproperlyConfigured(f"{name} must be a folder or s3://bucket/prefix")
-    from botocore.config import Config
-
-    query = dict(parse_qsl(parts.query))
-    options = {
-        "bucket_name": parts.hostname,
-        "location": unquote(parts.path).strip("/"),
-        "access_key": unquote(parts.username or ""),
-        "secret_key": unquote(parts.password or ""),
-        "endpoint_url": query.get("endpoint_url"),
-        "region_name": query.get("region"),
-        "client_config": Config(
-            connect_timeout=3, read_timeout=20, retries={"total_max_attempts": 2}, max_pool_connections=32
-        ),
-    }
-    return {"BACKEND": "crawlmgr.storage.s3.Bucket", "OPTIONS": {key: value for key, value in options.items() if value}}

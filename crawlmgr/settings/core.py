@@ -7,6 +7,7 @@ import django_stubs_ext
 from crawlmgr.config import environment
 from crawlmgr.config.environment import env, number
 from crawlmgr.engine.version import user_agent
+from crawlmgr.storage import places
 
 django_stubs_ext.monkeypatch()  # lets annotations subscript Django's classes
 
@@ -20,7 +21,7 @@ DATABASES = {"default": environment.database(env.str("DATABASE_URL", ""), HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 STORAGE_URL = env.str("STORAGE_URL", "") or str(HOME / "files")
 STORAGES = {
-    "default": environment.storage(STORAGE_URL),
+    "default": places.backend(STORAGE_URL),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 REDIS_URL = env.str("REDIS_URL", "")

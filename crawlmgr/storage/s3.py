@@ -1,18 +1,26 @@
-"""django-storages' S3 back end, fitted to hundreds of threads."""
+"""A place in an S3 bucket. Import this late, as boto3 is slow to load."""
 
+import os
+import shutil
 import threading
-from collections.abc import Iterator
-from datetime import datetime
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import IO, Any
 
-from botocore.exceptions import ClientError
-from django.core.files import File
+from boto3.exceptions import Boto3Error
+from boto3.s3.transfer import TransferConfig
+from botocore.exceptions import BotoCoreError, ClientError
 from storages.backends.s3 import S3Storage
-from storages.utils import clean_name
+
+from crawlmgr.engine.limits import MEBIBYTE
+from crawlmgr.storage import Listed, Place
+
+# A single put ends at 5 GB, so a large file goes in parts. No threads, as the callers write several files at once.
+TRANSFER = TransferConfig(multipart_threshold=64 * MEBIBYTE, use_threads=False)
 
 
 class Bucket(S3Storage):  # type: ignore[misc]
-    """The parent makes a session for each thread, at 10 MB apiece. One client is safe to share."""
+    """django-storages makes a session for each thread, at 10 MB apiece. One client is safe to share."""
 
     _client: Any = None
     _client_lock = threading.Lock()
@@ -24,31 +32,65 @@ class Bucket(S3Storage):  # type: ignore[misc]
                 self._client = self.connection.meta.client
         return self._client
 
+
+class S3(Place):
+    """Uses the client, since django-storages' files download a whole object to seek, and it lists folder by folder."""
+
+    _errors = (OSError, Boto3Error, BotoCoreError, ClientError, ValueError)
+
+    def __init__(self, storage: Any) -> None:
+        self._storage, self._prefix = storage, f"{storage.location}/".lstrip("/")
+        endpoint = f"{storage.endpoint_url.rstrip('/')}/" if storage.endpoint_url else "s3://"
+        self.label = f"{endpoint}{storage.bucket_name}/{self._prefix}".rstrip("/")
+
+    def write(self, name: str, content: IO[bytes]) -> None:
+        with self._doing("write"):
+            size = content.seek(0, os.SEEK_END)
+            content.seek(0)
+            if size < TRANSFER.multipart_threshold:  # `upload_fileobj` would close a file that it sends in one piece
+                self._storage.client.put_object(Body=content, **self._address(name))
+            else:
+                self._storage.client.upload_fileobj(content, Config=TRANSFER, **self._address(name))
+
     def read(self, name: str, start: int = 0, length: int | None = None) -> bytes:
-        """The parent's files download the whole object before they seek."""
-        wanted = {} if length is None else {"Range": f"bytes={start}-{start + length - 1}"}
+        wanted = {"Range": f"bytes={start}-{start + length - 1 if length else ''}"} if start or length else {}
+        with self._doing("read", name):
+            return bytes(self._ask(self._storage.client.get_object, name, **wanted)["Body"].read()[:length])
+
+    def download(self, name: str, file: IO[bytes]) -> None:
+        with self._doing("read", name):
+            shutil.copyfileobj(self._ask(self._storage.client.get_object, name)["Body"], file)
+
+    def size(self, name: str) -> int:
+        with self._doing("read", name):
+            return int(self._ask(self._storage.client.head_object, name, missing="404")["ContentLength"])
+
+    def list(self, folder: str = "") -> Iterator[Listed]:
+        below = {"Bucket": self._storage.bucket_name, "Prefix": self._prefix + (folder and f"{folder}/")}
+        with self._doing("list"):
+            for page in self._storage.client.get_paginator("list_objects_v2").paginate(**below):
+                for item in page.get("Contents", ()):
+                    if not item["Key"].endswith("/"):  # consoles make these to stand for folders
+                        yield Listed(item["Key"].removeprefix(self._prefix), item["Size"], item["LastModified"])
+
+    def delete(self, name: str) -> None:
+        with self._doing("delete"):
+            self._storage.client.delete_object(**self._address(name))
+
+    def warm_up(self) -> None:
+        """The client takes half a second to make. If that fails, so will the first write, which reports it."""
+        with suppress(Exception):
+            _ = self._storage.client
+
+    def _ask(self, request: Callable[..., Any], name: str, missing: str = "NoSuchKey", **options: str) -> Any:
         try:
-            return bytes(self.client.get_object(**self._address(name), **wanted)["Body"].read())
+            return request(**self._address(name), **options)
         except ClientError as error:
-            if error.response["Error"]["Code"] == "NoSuchKey":
+            if error.response["Error"]["Code"] == missing:
                 raise FileNotFoundError(name) from None
             raise
 
-    def _save(self, name: str, content: "File[bytes]") -> str:
-        content.seek(0)
-        # A `File` without a name is false, and botocore would send it as empty.
-        self.client.put_object(**self._address(name), Body=content.file)
-        return name
-
-    def delete(self, name: str) -> None:
-        self.client.delete_object(**self._address(name))
-
-    def walk(self, folder: str) -> Iterator[tuple[str, datetime]]:
-        """One listing for a whole tree, where the parent needs one for each folder."""
-        prefix = self._address(folder)["Key"].rstrip("/") + "/"
-        for page in self.client.get_paginator("list_objects_v2").paginate(Bucket=self.bucket_name, Prefix=prefix):
-            for item in page.get("Contents", []):
-                yield f"{folder}/{item['Key'].removeprefix(prefix)}", item["LastModified"]
-
     def _address(self, name: str) -> dict[str, str]:
-        return {"Bucket": self.bucket_name, "Key": self._normalize_name(clean_name(name))}
+        if ".." in name.split("/"):
+            raise ValueError(f"{name} leads outside")
+        return {"Bucket": self._storage.bucket_name, "Key": self._prefix + name}

@@ -11,6 +11,7 @@ from rich.console import Console
 from crawlmgr.console.commands import Problem
 from crawlmgr.engine import formats
 from crawlmgr.errors import Refused
+from crawlmgr.storage import atomic
 from crawlmgr.web.formatting import counted
 from sites.models import Site
 from stages.corpus import exports
@@ -34,7 +35,7 @@ def output_format(path: Path, extensions: Iterable[str] = exports.EXTENSIONS) ->
 @contextmanager
 def writing_to(path: Path) -> Iterator[IO[bytes]]:
     try:
-        with formats.replacing(path) as file:
+        with atomic.replacing(path) as file:
             yield file
     except (OSError, StorageDown) as error:
         raise Problem(f"could not write {path}: {type(error).__name__}: {error}") from None

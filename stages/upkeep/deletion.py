@@ -1,6 +1,6 @@
 """Deleting a site: its rows at once, and its files by a chore."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -58,7 +58,7 @@ def delete(site: Site) -> None:
 
 
 class RemoveFiles(chores.Chore):
-    """It looks at a folder once more when no slice of the site can still be writing to it."""
+    """Empties a deleted site's folder at once, and again when no slice of the site can still be writing to it."""
 
     name = "deleted_sites"
 
@@ -67,21 +67,10 @@ class RemoveFiles(chores.Chore):
         waiting = list(DeletedSite.objects.order_by("id"))
         for deleted in [] if backup_lease.in_progress() else waiting:
             settled = database.now() > deleted.deleted_at + patience
-            for name in _names_under(deleted.folder):
+            for file in files.store().list(deleted.folder):
                 check()
-                files.store().delete(name)
+                files.store().delete(file.name)
+            files.store().delete(deleted.folder)
             if settled:
                 deleted.delete()
         return database.now() + patience if DeletedSite.objects.exists() else None
-
-
-def _names_under(folder: str) -> Iterator[str]:
-    """Files before the folders that hold them."""
-    try:
-        folders, names = files.store().storage.listdir(folder)
-    except FileNotFoundError:
-        return
-    yield from (f"{folder}/{name}" for name in names)
-    for name in folders:
-        yield from _names_under(f"{folder}/{name}")
-    yield folder

@@ -89,7 +89,7 @@ def _expire(site_id: int, now: datetime) -> None:
 
 def _collect(folder: str, now: datetime, check: Callable[[], None]) -> None:
     """Only the folders of this database's sites are looked at, so storage that is shared by mistake loses nothing."""
-    old = (name for name, written in files.store().walk(folder) if written < now - UNNAMED_LIFE)
+    old = (file.name for file in files.store().list(folder) if file.written_at < now - UNNAMED_LIFE)
     for names in database.chunks(old):
         unnamed = set(names) - set(File.objects.filter(name__in=names).values_list("name", flat=True))
         # Asked after the rows were: a backup that begins later than that cannot need these files.

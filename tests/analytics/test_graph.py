@@ -3,6 +3,7 @@ import random
 
 import networkx
 import pytest
+from django.core.files.storage import default_storage
 
 from analytics import takedown
 from analytics.graph import questions
@@ -128,7 +129,7 @@ def test_a_takedown_hides_a_page_at_once_and_then_leaves_its_url_in_no_graph_fil
         ask("to", "/b")
     before = File.objects.get(kind=File.Kind.GRAPH).name
     takedown.purge(Tombstones())
-    assert not files.store().storage.exists(before)
+    assert not default_storage.exists(before)
     assert f"{site.origin}/b'" not in repr(nodes.read(File.objects.get(kind=File.Kind.GRAPH).name))
     assert ask("from", "/", hops=9) == hidden
 

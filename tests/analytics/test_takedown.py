@@ -3,10 +3,9 @@
 import uuid
 
 import pytest
-from django.core.files.storage import storages
 from django.db import connection
 
-from crawlmgr.config import environment
+from crawlmgr.storage import places
 from crawlmgr.system.takedown import operations
 from stages import files
 from tests.support.crawling import crawl
@@ -22,9 +21,9 @@ WORDS = "the private letter"
 @pytest.fixture
 def bucket(monkeypatch):
     url = SERVICES["STORAGE_URL"].replace("?", f"/{uuid.uuid4().hex}?")
-    storage = storages.create_storage(environment.storage(url))
-    monkeypatch.setattr(files.store(), "storage", storage)
-    return lambda: storage.bucket.objects.filter(Prefix=storage.location)
+    place = places.at(url)
+    monkeypatch.setattr(files, "store", lambda: place)
+    return place
 
 
 def rows_of(table):
@@ -37,7 +36,7 @@ def holding(words, bucket, mongo):
     """The stores in which they occur, by reading all that each has."""
     stores = {
         "sql": [rows_of(table) for table in connection.introspection.table_names()],
-        "s3": [readable(each.key, each.get()["Body"].read()) for each in bucket()],
+        "s3": [readable(file.name, bucket.read(file.name)) for file in bucket.list()],
         "mongodb": [list(mongo[name].find()) for name in mongo.list_collection_names()],
     }
     return {name for name, content in stores.items() if words in str(content)}

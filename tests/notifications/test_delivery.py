@@ -14,7 +14,7 @@ from django.core.management import CommandError, call_command
 
 from crawlmgr.notifications import operations
 from crawlmgr.notifications.models import Delivery
-from stages import files
+from crawlmgr.storage import atomic
 from stages.execution import chores
 from tests.support.crawling import crawl
 from tests.support.web import Answer, tree
@@ -71,10 +71,9 @@ def test_a_recipient_hears_only_of_trouble_and_of_its_tag(hook, serve):
 
 def test_storage_is_reported_once_for_each_turn(hook, settings, monkeypatch):
     operations.add(f"{hook.url}hook", allow_private=True)
-    settings.STORAGE_SLOW_SECONDS, storage = 0.5, files.store().storage
-    save = storage.save
-    for behaviour in [save, None, None, lambda *given: time.sleep(0.51) or save(*given), save]:
-        monkeypatch.setattr(storage, "save", behaviour)
+    settings.STORAGE_SLOW_SECONDS, write = 0.5, atomic.replacing
+    for behaviour in [write, None, None, lambda *given: time.sleep(0.51) or write(*given), write]:
+        monkeypatch.setattr(atomic, "replacing", behaviour)
         chores.do("storage_watch")
     assert events(hook) == ["storage.failing", "storage.slow", "storage.recovered"]
 

@@ -1,8 +1,7 @@
 """Record files. One module a format, and one line for it in `FORMATS`."""
 
-import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import IO, Protocol
@@ -38,24 +37,7 @@ def check_output(path: Path, extensions: Iterable[str] = FORMATS) -> str:
     if not path.parent.is_dir():
         raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
     try:
-        _partial(path).touch()
-        _partial(path).unlink()
+        tempfile.TemporaryFile(dir=path.parent).close()
     except OSError as error:
         raise ValueError(f"cannot write {path}: {error.strerror}") from None
     return extension
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` once it is whole."""
-    partial = _partial(path)
-    try:
-        with partial.open("wb") as file:
-            yield file
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def _partial(path: Path) -> Path:
-    return path.with_name(f".{path.name}.{os.getpid()}.partial")

@@ -7,8 +7,7 @@ from django.core.management.base import CommandParser
 from django.template.defaultfilters import filesizeformat
 
 from crawlmgr.errors import Refused
-from crawlmgr.storage import places
-from crawlmgr.storage.places import Place
+from crawlmgr.storage import Place, places
 from crawlmgr.system.backups import manifests
 from crawlmgr.system.backups.manifests import Manifest
 

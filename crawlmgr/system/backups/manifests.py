@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any
 
 from crawlmgr.errors import Refused
-from crawlmgr.storage.places import Place
+from crawlmgr.storage import Place
 from crawlmgr.system.backups.parts import Damaged
 
 FORMAT = 1
@@ -65,7 +65,7 @@ def part_path(backup: str, part: str) -> str:
 def contents(place: Place) -> dict[str, list[str]]:
     """The paths of each backup, whole or not, oldest first. Whatever else lies there is not ours."""
     found: dict[str, list[str]] = {}
-    for path, _ in sorted(place.list(FOLDER)):
+    for path in sorted(file.name for file in place.list(FOLDER)):
         if match := _PATH.fullmatch(path):
             found.setdefault(match[1], []).append(path)
     return found
@@ -94,14 +94,12 @@ def choose(place: Place, wanted: str = "") -> Manifest:
 def write(place: Place, manifest: Manifest) -> None:
     content = {"format": FORMAT} | asdict(manifest)
     text = json.dumps(content | {"sha256": _checksum(content)}, indent=1)
-    place.put(path_of(manifest.name), io.BytesIO(text.encode()))
+    place.write(path_of(manifest.name), io.BytesIO(text.encode()))
 
 
 def read(place: Place, name: str) -> Manifest:
-    file = io.BytesIO()
     try:
-        place.get(path_of(name), file)
-        content = json.loads(file.getvalue())
+        content = json.loads(place.read(path_of(name)))
         if content["format"] > FORMAT:
             raise Refused(f"the backup {name} has format {content['format']}, which needs a newer crawlmgr")
         if content.pop("sha256") == _checksum(content):

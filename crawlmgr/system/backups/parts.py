@@ -15,7 +15,7 @@ from django.conf import settings
 
 from crawlmgr.engine.limits import MEBIBYTE
 from crawlmgr.errors import Refused
-from crawlmgr.storage.places import Place
+from crawlmgr.storage import Place
 
 Batch = Sequence[Sequence[Any]]
 
@@ -74,7 +74,7 @@ def fetch(place: Place, name: str, sha256: str) -> IO[bytes]:
     """A local copy that is known to be sound. The caller closes it."""
     file = Scratch()
     try:
-        place.get(name, file)
+        place.download(name, file)
         if checksum(file) == sha256:
             return file
         fault = "does not match its checksum"

@@ -8,7 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
-from crawlmgr.storage.places import PARTIAL, Place
+from crawlmgr.storage import Place
+from crawlmgr.storage.atomic import PARTIAL
 from crawlmgr.system.backups import manifests, parts
 from crawlmgr.system.backups.disk_map import DiskMap
 from crawlmgr.system.backups.manifests import Manifest
@@ -54,7 +55,8 @@ class Filling:
 
     def fill(self, named: Iterable[str], *, afresh: bool) -> Iterator[Stored]:
         """All that is in storage, so that files of any model are included. `named` has those known to be needed."""
-        with DiskMap(self._checked(self.place.list(FOLDER))) as pooled, DiskMap() as known, DiskMap() as done:
+        sizes = ((file.name, file.size) for file in self._checked(self.place.list(FOLDER)))
+        with DiskMap(sizes) as pooled, DiskMap() as known, DiskMap() as done:
             if self.earlier:
                 with suppress(parts.Damaged):  # then everything is read again
                     known.update((file.name, file) for file in self._checked(index(self.place, self.earlier)))
@@ -69,7 +71,7 @@ class Filling:
             # Files never change. The size differs only for one that was still being written the last time.
             listed = (
                 (name, file if not afresh and (file := kept(name)) and file.size == size else None)
-                for name, size in self._checked(self.storage.list())
+                for name, size, _ in self._checked(self.storage.list())
                 if not name.startswith("probes/") and not name.endswith(PARTIAL)
             )
             for file, copied in at_once(keep, listed):
@@ -85,16 +87,16 @@ class Filling:
                         self.missing += 1
 
     def _copy(self, name: str, pooled: DiskMap | None) -> tuple[Stored | None, bool]:
-        """And whether it had to be sent, which it has not if a backup that was cut off got as far."""
+        """The file, and whether it had to be sent. A backup that was cut off may have sent it already."""
         with parts.Scratch(self.check) as content:
             try:
-                self.storage.get(name, content)
+                self.storage.download(name, content)
             except FileNotFoundError:
                 return None, False
             file = Stored(name, content.tell(), parts.checksum(content))
             if pooled and pooled.get(file.path) == file.size:
                 return file, False
-            self.place.put(file.path, content)
+            self.place.write(file.path, content)
         return file, True
 
     def _counted(self, file: Stored) -> Stored:
@@ -114,7 +116,7 @@ def restore(place: Place, manifest: Manifest, storage: Place) -> None:
         with suppress(parts.Damaged), parts.fetch(storage, file.name, file.sha256):
             return
         with parts.fetch(place, file.path, file.sha256) as content:
-            storage.put(file.name, content)
+            storage.write(file.name, content)
 
     deque(at_once(bring, index(place, manifest)), maxlen=0)
 
@@ -129,7 +131,7 @@ def sweep(place: Place, kept: Iterable[Manifest], check: Callable[[], None]) -> 
         for manifest in kept:
             check()
             wanted.update((file.path, True) for file in index(place, manifest))
-        for path, _ in place.list(FOLDER):
+        for path, _, _ in place.list(FOLDER):
             check()
             if _OURS.fullmatch(path) and not wanted.get(path):
                 place.delete(path)

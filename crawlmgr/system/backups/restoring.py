@@ -12,8 +12,7 @@ from django.db import connection
 from crawlmgr.db import database, migrating
 from crawlmgr.engine.version import __version__
 from crawlmgr.errors import Refused
-from crawlmgr.storage import places
-from crawlmgr.storage.places import Place
+from crawlmgr.storage import Place, places
 from crawlmgr.system.backups import loading, manifests, parts, pool, schema, takedowns
 from crawlmgr.system.backups.manifests import Manifest
 from stages.execution import workers

@@ -3,14 +3,12 @@
 import io
 import json
 import logging
-from urllib.parse import urlsplit
 
 from django.conf import settings
 
 from crawlmgr.db import database
 from crawlmgr.errors import Refused
-from crawlmgr.storage import places
-from crawlmgr.storage.places import Place
+from crawlmgr.storage import Place, places
 from crawlmgr.system.backups import manifests
 from stages.corpus.tombstones import PURGE
 from stages.execution import chores
@@ -24,16 +22,14 @@ _FIELDS = ("target", "is_domain", "note", "created_by")
 
 
 def remember(url: str) -> None:
-    parts = urlsplit(url)
-    bare = parts._replace(netloc=parts.hostname or "").geturl() if parts.scheme == "s3" else places.at(url).label
     if url != settings.BACKUP_URL:
-        BackupPlace.objects.get_or_create(url=bare)
+        BackupPlace.objects.get_or_create(url=places.without_keys(url))
 
 
 def tell(place: Place) -> None:
     known = {stone["target"]: stone for stone in [*_read(place), *Tombstone.objects.values(*_FIELDS)]}
     if known:
-        place.put(FILE, io.BytesIO(json.dumps({"format": FORMAT, "tombstones": list(known.values())}).encode()))
+        place.write(FILE, io.BytesIO(json.dumps({"format": FORMAT, "tombstones": list(known.values())}).encode()))
 
 
 def tell_all() -> None:
@@ -72,20 +68,12 @@ def holding(tombstone: Tombstone) -> list[str]:
 def _places() -> list[Place]:
     """Keys are never stored, so a bucket can be reached only if the environment has some."""
     urls = [settings.BACKUP_URL, *BackupPlace.objects.values_list("url", flat=True)]
-    return [places.at(_with_keys(url)) for url in urls if url]
-
-
-def _with_keys(url: str) -> str:
-    parts, own = urlsplit(url), urlsplit(settings.STORAGE_URL)
-    if parts.scheme == own.scheme == "s3" and not parts.username and own.username and parts.query == own.query:
-        return parts._replace(netloc=f"{own.netloc.rpartition('@')[0]}@{parts.netloc}").geturl()
-    return url
+    return [places.at(places.with_keys(url, settings.STORAGE_URL)) for url in urls if url]
 
 
 def _read(place: Place) -> list[dict[str, object]]:
     try:
-        place.get(FILE, content := io.BytesIO())
-        return [{name: stone[name] for name in _FIELDS} for stone in json.loads(content.getvalue())["tombstones"]]
+        return [{name: stone[name] for name in _FIELDS} for stone in json.loads(place.read(FILE))["tombstones"]]
     except FileNotFoundError:
         return []
     except (ValueError, KeyError, TypeError):

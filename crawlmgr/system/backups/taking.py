@@ -9,8 +9,7 @@ from typing import IO
 from crawlmgr.db import database
 from crawlmgr.engine.version import __version__
 from crawlmgr.errors import Refused
-from crawlmgr.storage import places
-from crawlmgr.storage.places import Place
+from crawlmgr.storage import Place, places
 from crawlmgr.system.backups import dumping, manifests, parts, pool, schema
 from crawlmgr.system.backups.manifests import Files, Manifest, Table
 from stages.models import File
@@ -45,7 +44,7 @@ def take(place: Place, check: Callable[[], None], *, afresh: bool = False) -> Ta
         files = Files(filling.count, filling.size, filling.missing, parts.checksum(index))
         for part, file in (dumps | {pool.INDEX: index}).items():
             check()
-            place.put(manifests.part_path(name, part), file)
+            place.write(manifests.part_path(name, part), file)
 
     check()
     manifest = Manifest(name, __version__, applied.migrations, tables, files)

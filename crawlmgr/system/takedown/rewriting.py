@@ -44,7 +44,7 @@ class SiteFiles:
 
     def purge(self) -> None:
         # Listed before the slices are interrupted, so that any of these that has no row afterwards never will.
-        stored = [name for name, _ in files.store().walk(files.site_folder(self.site.pk, self.site.slug))]
+        stored = [file.name for file in files.store().list(files.site_folder(self.site.pk, self.site.slug))]
         self._forget_pages()
         rewriters = {File.Kind.PAGES: self._pages, File.Kind.RECORDS: self._rows, File.Kind.LINKS: self._rows}
         for kind, rewrite in rewriters.items():
@@ -125,7 +125,6 @@ class SiteFiles:
         folder, _, old_name = file.name.rpartition("/")
         name = f"{folder}/{file.kind}-{uuid.uuid4().hex[:16]}.{old_name.partition('.')[2]}"
         self.replaced[file.name] = _Replacement(file, name, content.tell())
-        content.seek(0)
         files.store().write(name, content)
         return self.replaced[file.name]
 

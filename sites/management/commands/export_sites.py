@@ -6,6 +6,7 @@ from django.core.management.base import CommandParser
 from crawlmgr.console import commands
 from crawlmgr.engine import formats
 from crawlmgr.errors import Refused
+from crawlmgr.storage import atomic
 from crawlmgr.web.formatting import counted
 from sites import lists
 from sites.models import Site
@@ -26,7 +27,7 @@ class Command(commands.Command):
         except ValueError as error:
             raise Refused(str(error)) from None
         try:
-            with formats.replacing(path) as file:
+            with atomic.replacing(path) as file:
                 lists.write_list(sites, extension, file)
         except OSError as error:
             raise Refused(f"cannot write {path}: {error.strerror}") from None

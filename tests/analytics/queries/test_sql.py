@@ -1,11 +1,11 @@
 """SQL on DuckDB, and its bounds."""
 
 import pytest
+from django.core.files.storage import default_storage
 
 from analytics.queries import results, running
 from analytics.queries.query import Query
 from crawlmgr.errors import Refused
-from stages import files
 from stages.models import File, Tombstone
 
 
@@ -38,7 +38,7 @@ def test_a_page_that_was_taken_down_is_in_no_table(sql, duckdb_in_process):
 def test_nothing_can_be_written_or_read_elsewhere(sql, duckdb_in_process, tmp_path):
     other, new = tmp_path / "other.csv", tmp_path / "new.csv"
     other.write_text("private\n1\n")
-    stored = files.store().storage.path(File.objects.get(kind=File.Kind.RECORDS).name)
+    stored = default_storage.path(File.objects.get(kind=File.Kind.RECORDS).name)
     attempts = {
         "single SELECT": [
             f"COPY records TO '{new}'",

@@ -7,7 +7,8 @@ import pytest
 
 from crawlmgr.db import database
 from crawlmgr.engine.outcomes import Reason
-from stages import files, operations
+from crawlmgr.storage import atomic
+from stages import operations
 from stages.dedupe import Dedupe
 from stages.discover import Discover
 from stages.execution.leases import Holder
@@ -134,18 +135,17 @@ def test_pausing_keeps_what_was_fetched(state, serve, settings):
 
 def test_failing_storage_parks_the_run_and_uses_no_retries(state, serve, settings, monkeypatch):
     settings.COMMIT_PAGES, settings.MAX_ATTEMPTS = 5, 1
-    web, storage = serve(tree(30)), files.store().storage
-    save, calls = storage.save, []
+    web, save, calls = serve(tree(30)), atomic.replacing, []
 
-    def save_unless_down(name, content):
-        if "/extract-" in name:  # which goes on beside `fetch`
-            return save(name, content)
+    def save_unless_down(path, mode):
+        if "/extract-" in str(path):  # which goes on beside `fetch`
+            return save(path, mode)
         calls.append(len(web.log))
         if 4 < len(calls) <= 10:
             raise OSError("the disk is gone")
-        return save(name, content)
+        return save(path, mode)
 
-    monkeypatch.setattr(storage, "save", save_unless_down)
+    monkeypatch.setattr(atomic, "replacing", save_unless_down)
     assert crawl(web).stage("fetch").reasons == {Reason.FETCHED: 30}
     assert len(set(calls[4:11])) == 1  # no request went out while it was down
     assert len(web.page_paths) == 35

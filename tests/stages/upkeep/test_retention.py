@@ -22,7 +22,7 @@ def retain():
 
 
 def stored(site):
-    return {name for name, _ in files.store().walk(files.site_folder(site.pk, site.slug))}
+    return {file.name for file in files.store().list(files.site_folder(site.pk, site.slug))}
 
 
 def rows():

@@ -43,7 +43,7 @@ def add(storage):
     site = Site.objects.create(start_urls=["https://example.com/"])
 
     def add_file(name):
-        storage.put(name, io.BytesIO(name.encode()))
+        storage.write(name, io.BytesIO(name.encode()))
         File.objects.create(site=site, kind=File.Kind.PAGES, name=name, size=len(name))
 
     return add_file
@@ -74,8 +74,8 @@ def test_only_new_files_are_read_and_copied(add, place, folder, tmp_path):
 
 
 def test_a_file_that_no_file_row_names_is_included(storage, place, folder):
-    storage.put("exports/1.csv", io.BytesIO(b"of another model"))
-    storage.put("probes/1", io.BytesIO(b"passing"))
+    storage.write("exports/1.csv", io.BytesIO(b"of another model"))
+    storage.write("probes/1", io.BytesIO(b"passing"))
     take(place)
     assert pooled(folder) == ["of another model"]
 
@@ -183,7 +183,7 @@ def test_a_newer_format_is_refused(storage, place, folder):
 
 def test_a_name_in_a_backup_cannot_lead_out_of_storage(storage, tmp_path):
     with pytest.raises(Refused, match="cannot write"):
-        storage.put("../outside", io.BytesIO(b""))
+        storage.write("../outside", io.BytesIO(b""))
     assert not (tmp_path / "outside").exists()
 
 
