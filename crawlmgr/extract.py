@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from crawlmgr.config import environment
@@ -32,21 +31,18 @@ def main(arguments: list[str]) -> None:
 
     settings = ExtractionSettings(options.engine, options.keep_links, options.keep_images, refuse_false_pages=False)
     try:
-        write = formats.writer(formats.check_output(options.output))
+        extension = formats.check_output(options.output)
         if missing := [path for path in options.files if not path.is_file()]:
             raise ValueError(f"cannot read {missing[0]}: {'it is a folder' if missing[0].is_dir() else 'no such file'}")
         records = extract_files(options.files, settings, environment.limits(), environment.cores())
         with atomic.replacing(options.output) as file:
-            write(_reported(records, options.output), file)
+            count = formats.write(map(_reported, records), extension, file)
+        print(f"Wrote {count:,} record{'' if count == 1 else 's'} to {options.output}", file=sys.stderr)
     except (ValueError, OSError) as error:
         fail(str(error))
 
 
-def _reported(records: Iterable[Record], output: Path) -> Iterator[Record]:
-    count = 0
-    for record in records:
-        count += 1
-        if record.metadata["error"]:
-            print(printable(f"{record.url}: {record.metadata['error']}"), file=sys.stderr)
-        yield record
-    print(f"Wrote {count:,} record{'' if count == 1 else 's'} to {output}", file=sys.stderr)
+def _reported(record: Record) -> Record:
+    if record.metadata["error"]:
+        print(printable(f"{record.url}: {record.metadata['error']}"), file=sys.stderr)
+    return record

@@ -19,7 +19,7 @@ from crawlmgr.engine.training import quality
 from crawlmgr.engine.training.chunking import chunks
 from crawlmgr.engine.training.markdown import plain_text
 from crawlmgr.engine.training.masking import Masker
-from stages.corpus import snapshots
+from stages.corpus import exports, snapshots
 from stages.files import tables
 from stages.models import Snapshot
 
@@ -73,7 +73,7 @@ class Selection:
                 yield row
 
     def _filtered(self) -> Iterator[Record]:
-        return filter(self._passes, (record for snapshot in self.snapshots for record in snapshots.records(snapshot)))
+        return filter(self._passes, exports.records(self.snapshots))
 
     def _distinct(self, similarity: float) -> Iterator[Record]:
         """The filters come first, so that no record is dropped as the duplicate of one that is then dropped too."""

@@ -4,9 +4,8 @@ import hashlib
 import io
 import json
 import re
-import tempfile
 from collections.abc import Iterator
-from itertools import chain, count
+from itertools import chain
 from typing import Any
 
 from analytics.datasets import card
@@ -77,21 +76,15 @@ def _write_shards(
     records: Iterator[Record], selection: Selection, place: Place, dataset: Dataset
 ) -> Iterator[dict[str, Any]]:
     contents, shard_format = Contents(dataset), dataset.settings["format"]
-    written = 0
-    for number in count():
-        if (first := next(records, None)) is None:
-            return
+    for number, first in enumerate(records):  # each shard takes as many more as it has room for
         name, rows = f"data/train-{number:05}.{shard_format}", _up_to(dataset, chain([first], records), contents)
-        with tempfile.TemporaryFile() as file:
-            rows = rows if shard_format == "parquet" else map(with_fields_as_text, rows)
-            formats.writer(f".{shard_format}")(rows, file, selection.kind)
-            size = file.tell()
+        rows = rows if shard_format == "parquet" else map(with_fields_as_text, rows)
+        with place.writing(name) as file:
+            count, size = formats.write(rows, f".{shard_format}", file, selection.kind), file.tell()
             file.seek(0)
             checksum = hashlib.file_digest(file, "sha256").hexdigest()
             contents.save()
-            place.write(name, file)
-        yield {"path": name, "rows": selection.counts.rows - written, "bytes": size, "sha256": checksum}
-        written = selection.counts.rows
+        yield {"path": name, "rows": count, "bytes": size, "sha256": checksum}
 
 
 def _up_to(dataset: Dataset, records: Iterator[Record], contents: Contents) -> Iterator[Record]:

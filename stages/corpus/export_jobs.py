@@ -1,12 +1,9 @@
 """Exports for download: a small one is built at once, a large one by a chore."""
 
-import io
-import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from itertools import chain
-from typing import Any
 
 from django.db.models import F, Min, QuerySet
 
@@ -54,7 +51,7 @@ def content(export: Export) -> Iterator[bytes]:
 
 
 class BuildExports(chores.Chore):
-    """Also removes those that have expired."""
+    """Builds the exports that wait, and removes those that have expired."""
 
     name = "exports"
 
@@ -88,22 +85,9 @@ def _attempt(export: Export, check: Callable[[], None]) -> None:
 
 def _build(export: Export, check: Callable[[], None]) -> None:
     chosen = exports.published(Site(pk=pk) for pk in export.site_ids)
-    with tempfile.TemporaryFile(buffering=0) as raw, _CheckedFile(raw, check) as file:
-        written = exports.write(chosen, f".{export.format}", file)
-        export.name, export.size = f"exports/{uuid.uuid4().hex}.{export.format}", file.seek(0, 2)
-        file.seek(0)
-        files.store().write(export.name, file)
+    name = f"exports/{uuid.uuid4().hex}.{export.format}"
+    with files.store().writing(name) as file:
+        written = exports.write(chosen, f".{export.format}", file, check)
+        export.name, export.size = name, file.tell()
     export.status, export.finished_at, export.count = Export.Status.READY, database.now(), written.count
     export.detail = f"{written.expired:,} pages are no longer stored" if written.expired else ""
-
-
-class _CheckedFile(io.BufferedRandom):
-    """Each write shows that the chore has not hung, and ends it if it must stop."""
-
-    def __init__(self, raw: Any, check: Callable[[], None]) -> None:
-        super().__init__(raw)
-        self._check = check
-
-    def write(self, data: Any) -> int:
-        self._check()
-        return super().write(data)

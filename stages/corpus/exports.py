@@ -1,6 +1,6 @@
-"""Writing the published snapshots out."""
+"""Reading the published snapshots for an export, and writing them to a file."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO
 
@@ -29,28 +29,23 @@ def published(sites: Iterable[Site]) -> list[Snapshot]:
     return sorted(found, key=lambda snapshot: snapshot.site.slug)
 
 
-def write(chosen: Iterable[Snapshot], extension: str, file: IO[bytes]) -> Written:
+def records(chosen: Iterable[Snapshot], check: Callable[[], None] = lambda: None) -> Iterator[Record]:
+    """What these snapshots give out: no duplicates, and nothing that was taken down."""
     from stages.corpus import snapshots
 
-    written = Written()
-    if extension != WARC:
-        records = (record for snapshot in chosen for record in snapshots.records(snapshot))
-        formats.writer(extension)(_counted(records, written), file)
-        return written
-    file.write(warc.info_record())
     for snapshot in chosen:
-        rows = snapshots.survivors(snapshot, "url", "body_file", "body_offset", "body_length").to_pylist()
-        places = {
-            bodies.Location(row["body_file"], row["body_offset"], row["body_length"])
-            for row in rows
-            if row["body_file"]
-        }
-        before = written.count
-        for _, warc_record in bodies.read(places):
-            file.write(warc_record)
-            written.count += 1
-        written.expired += len({row["url"] for row in rows}) - (written.count - before)
-    return written
+        for record in snapshots.records(snapshot):
+            check()
+            yield record
+
+
+def write(
+    chosen: Iterable[Snapshot], extension: str, file: IO[bytes], check: Callable[[], None] = lambda: None
+) -> Written:
+    """`check` is called for each record or page, so that a chore keeps its lease and can be stopped."""
+    if extension == WARC:
+        return _write_pages(chosen, file, check)
+    return Written(formats.write(records(chosen, check), extension, file))
 
 
 def write_changes(chosen: Iterable[Snapshot], since: Run, extension: str, file: IO[bytes]) -> Written:
@@ -58,13 +53,22 @@ def write_changes(chosen: Iterable[Snapshot], since: Run, extension: str, file: 
 
     if extension == WARC:
         raise Refused("a change feed is made of records, so it cannot be a WARC file")
-    written = Written()
-    records = (record for snapshot in chosen for record in changes.since(snapshot, since).records())
-    formats.writer(extension)(_counted(records, written), file, ChangedRecord)
-    return written
+    changed = (record for snapshot in chosen for record in changes.since(snapshot, since).records())
+    return Written(formats.write(changed, extension, file, ChangedRecord))
 
 
-def _counted(records: Iterable[Record], written: Written) -> Iterator[Record]:
-    for record in records:
-        written.count += 1
-        yield record
+def _write_pages(chosen: Iterable[Snapshot], file: IO[bytes], check: Callable[[], None]) -> Written:
+    from stages.corpus import snapshots
+
+    count = wanted = 0
+    file.write(warc.info_record())
+    for snapshot in chosen:
+        rows = snapshots.survivors(snapshot, "url", "body_file", "body_offset", "body_length").to_pylist()
+        wanted += len({row["url"] for row in rows})
+        stored = (row for row in rows if row["body_file"])
+        locations = (bodies.Location(row["body_file"], row["body_offset"], row["body_length"]) for row in stored)
+        for _, page in bodies.read(locations):
+            check()
+            file.write(page)
+            count += 1
+    return Written(count, expired=wanted - count)

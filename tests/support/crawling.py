@@ -6,7 +6,7 @@ from crawlmgr.engine import urls
 from crawlmgr.engine.outcomes import Reason
 from sites import operations as site_operations
 from stages import operations
-from stages.corpus import exports, snapshots
+from stages.corpus import exports
 from stages.execution.loop import Loop
 from stages.models import Entry, Fate, Run
 
@@ -22,7 +22,7 @@ class Crawled:
     @property
     def records(self):
         """The site's published records."""
-        return [record for snapshot in exports.published([self.site]) for record in snapshots.records(snapshot)]
+        return list(exports.records(exports.published([self.site])))
 
     @property
     def paths(self):

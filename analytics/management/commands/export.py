@@ -1,5 +1,4 @@
 import math
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from django.core.management.base import CommandParser
@@ -46,13 +45,14 @@ class Command(commands.Command):
 
     def handle(self, *args: Any, **options: Any) -> None:
         _check_destination(options)
+        extension = output.output_format(options["output"]) if options["output"] else ""
         recipe = recipe_flags.recipe_of(options)
         if not options["to"] and recipe == Recipe():
             self._export_as_stored(options)
         elif options["since"] is not None:
             raise Refused("--since gives a site's changes as they are, so it cannot go with --to or a filter")
         else:
-            self._export_selection(recipe, options)
+            self._export_selection(recipe, extension, options)
 
     def _export_as_stored(self, options: dict[str, Any]) -> None:
         since = None if options["since"] is None else _run(options["since"])
@@ -60,14 +60,17 @@ class Command(commands.Command):
         sites = scope.chosen_sites(references, options["tag"])
         output.write_output(display.console(self.stderr), sites, options["output"], since)
 
-    def _export_selection(self, recipe: Recipe, options: dict[str, Any]) -> None:
+    def _export_selection(self, recipe: Recipe, extension: str, options: dict[str, Any]) -> None:
         from analytics.datasets.selection import Selection
 
         selection = Selection(exports.published(scope.chosen_sites(options["sites"], options["tag"])), recipe)
         if options["to"]:
             where = f"{counted(_write_shards(selection, options), 'shard')}, with a manifest and a card"
+        elif extension == exports.WARC:
+            raise Refused("a WARC file holds pages as they were fetched, so filters, masking and chunks do not apply")
         else:
-            _write_file(selection, options["output"])
+            with output.writing_to(options["output"]) as file:
+                formats.write(selection, extension, file, selection.kind)
             where = str(options["output"])
         self._report(selection, where)
 
@@ -90,8 +93,6 @@ def _check_destination(options: dict[str, Any]) -> None:
         raise Refused("--format, --shard-mb and --overwrite go with --to; the format of --output follows its extension")
     if options["shard_mb"] is not None and not 0 < options["shard_mb"] <= 1_000_000:
         raise Refused("--shard-mb must be above 0 and at most 1,000,000")
-    if options["output"]:
-        output.output_format(options["output"])
 
 
 def _run(pk: int) -> Run:
@@ -112,11 +113,3 @@ def _write_shards(selection: "Selection", options: dict[str, Any]) -> int:
     except (OSError, Unavailable) as error:
         raise commands.Problem(f"the export failed: {type(error).__name__}: {error}") from None
     return len(manifest["shards"])
-
-
-def _write_file(selection: "Selection", path: Path) -> None:
-    extension = output.output_format(path)
-    if extension == exports.WARC:
-        raise Refused("a WARC file holds pages as they were fetched, so filters, masking and chunks do not apply")
-    with output.writing_to(path) as file:
-        formats.writer(extension)(selection, file, selection.kind)

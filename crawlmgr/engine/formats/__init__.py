@@ -2,9 +2,10 @@
 
 import tempfile
 from collections.abc import Iterable
+from itertools import count
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import IO, Protocol
+from typing import IO, Protocol, cast
 
 from crawlmgr.engine.records import Record
 
@@ -23,8 +24,14 @@ FORMATS = {
 
 
 def writer(extension: str) -> Writer:
-    write: Writer = resolve_name(FORMATS[extension])
-    return write
+    return cast(Writer, resolve_name(FORMATS[extension]))
+
+
+def write(records: Iterable[Record], extension: str, file: IO[bytes], kind: type[Record] = Record) -> int:
+    """Every file of records is written by this. Returns their number."""
+    numbers = count()
+    writer(extension)((record for record, _ in zip(records, numbers, strict=False)), file, kind)
+    return next(numbers)
 
 
 def check_output(path: Path, extensions: Iterable[str] = FORMATS) -> str:

@@ -31,16 +31,14 @@ class Command(RunCommand):
         add_output_argument(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        from stages.corpus import snapshots
-
         self.check_output(options["output"], no_wait=False)
         out = display.console(self.stdout)
         with _serving() as url:
             say(out, f"Crawling the bundled site at {url}\n")
             site = _demo_site(url)
             self.see_through(operations.run_now([site], command_user()), options["output"])
-        for snapshot in exports.published([site]):
-            record = next(record for record in snapshots.records(snapshot) if record.url.endswith(EXAMPLE))
+        records = exports.records(exports.published([site]))
+        if record := next((record for record in records if record.url.endswith(EXAMPLE)), None):
             say(out, "\nOne of the records:", "bold")
             say(out, json.dumps(vars(record) | {"text": "(below)"}, indent=2, ensure_ascii=False))
             say(out, f"\n{record.text}\n")
