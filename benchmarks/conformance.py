@@ -13,7 +13,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from webencodings.labels import LABELS
+from frostwork.encoding import resolve_label
 
 from crawlmgr.engine.dom.encoding import encoding_of
 from crawlmgr.engine.policy.robots import Robots
@@ -31,7 +31,8 @@ def encoding_results(folder: Path) -> Iterator[Result]:
     for path in sorted(folder.glob("*.dat")):
         for number, case in enumerate(path.read_bytes().split(b"#data\n")[1:], 1):
             body, _, label = case.partition(b"\n#encoding\n")
-            yield "encodings", f"{path.stem}/{number}", encoding_of(body) == LABELS[label.decode().strip().lower()]
+            right = resolve_label(encoding_of(body)) == resolve_label(label.decode().strip())
+            yield "encodings", f"{path.stem}/{number}", right
 
 
 def main() -> None:

@@ -28,7 +28,7 @@ MODULES = {
     **_into("crawlmgr.web", "crawlmgr.web", "pages>views"),
     **_into(_E, _E, "content.extractors protocols.codings reading>library"),
     **_into(f"{_E}.discovery", _E, "content.links sitemaps xml_entries"),
-    **_into(f"{_E}.dom", f"{_E}.content", "charsets encoding false_pages licences markup notices"),
+    **_into(f"{_E}.dom", f"{_E}.content", "charsets>encoding encoding false_pages licences markup notices"),
     **_into(f"{_E}.dom", f"{_E}.content", "extractors.jsonld glance>visible"),
     **_into(f"{_E}.extractors", f"{_E}.content", "nested_lists extractors.native.reading>native.outlining"),
     **_into(f"{_E}.extractors.by_rules", f"{_E}.fields", "in_html items"),

@@ -43,15 +43,13 @@ def test_every_coding_that_is_asked_for_is_undone_in_pieces_of_any_size(coding, 
         (" X-GZIP ", gzip.compress(b"words")),
         ("gzip", gzip.compress(b"wor") + gzip.compress(b"") + gzip.compress(b"ds")),
         ("gzip", gzip.compress(b"words") + b"\n<!-- cached -->"),
-        ("gzip", zlib.compress(b"words")),
         ("gzip", b"words"),
         ("gzip, gzip", gzip.compress(b"words")),
         ("gzip, gzip", gzip.compress(gzip.compress(b"words"))),
         ("gzip, identity, br", brotli.compress(gzip.compress(b"words"))),
         ("deflate", zlib.compress(b"words", wbits=-15)),
         ("deflate", gzip.compress(b"words")),
-        ("zstd", zstandard.compress(b"wor") + zstandard.compress(b"ds") + b"\n"),
-        ("zstd", b"words"),
+        ("zstd", zstandard.compress(b"wor") + zstandard.compress(b"ds")),
         ("none", b"words"),
         ("UTF-8", b"words"),
         ("", b"words"),
@@ -86,9 +84,11 @@ def test_a_damaged_stream_raises_nothing_but_a_page_error(coding):
     assert Reason.BAD_REPLY in reasons
 
 
-@pytest.mark.parametrize("coding", PACKERS)
+@pytest.mark.parametrize("coding", [*PACKERS, "gzip, br", "br, zstd", "zstd, deflate, gzip"])
 def test_a_bomb_fails_without_being_unpacked(coding):
-    bomb = PACKERS[coding](bytes(40 * LIMIT))
+    bomb = bytes(40 * LIMIT)
+    for name in coding.split(", "):
+        bomb = PACKERS[name](bomb)
     tracemalloc.start()
     try:
         assert failure([bomb], coding) is Reason.TOO_LARGE

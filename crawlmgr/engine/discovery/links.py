@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-import webencodings
+from frostwork.encoding import codec_name
 
 from crawlmgr.engine import urls
 from crawlmgr.engine.dom.markup import Markup, base_of
@@ -60,7 +60,5 @@ def _is_feed(media_type: str | None) -> bool:
 
 
 def _query_codec(label: str) -> str:
-    found = webencodings.lookup(label)
-    if found is None or found.name.startswith(("utf-", "replacement", "x-user")):
-        return "utf-8"
-    return str(found.codec_info.name)
+    codec = codec_name(label) or "utf-8"
+    return "utf-8" if codec.startswith(("utf-", "replacement", "x-user")) else codec

@@ -10,8 +10,7 @@ from email.utils import parsedate_to_datetime
 from itertools import islice
 
 from crawlmgr.engine.codings import GZIP_MAGIC, gunzip
-from crawlmgr.engine.dom.charsets import decode_as
-from crawlmgr.engine.dom.encoding import decode, encoding_of
+from crawlmgr.engine.dom.encoding import decode, decode_as, encoding_of, guess
 from crawlmgr.engine.outcomes import PageError, Reason
 
 MAX_LISTING_BYTES = 50 * 1024 * 1024
@@ -102,23 +101,15 @@ def _unpacked(body: bytes) -> bytes:
 
 
 def _as_utf8(body: bytes, content_type: str) -> bytes:
-    """Listings are meant to be UTF-8, so one that reads as UTF-8 is, whatever a server's default header says."""
-    if b"\0" in body[:4]:
-        return decode(body, html=False).encode()
-    with suppress(UnicodeDecodeError):
-        for _ in _pieces(body, 0, "strict"):
-            pass
-        return body.removeprefix(codecs.BOM_UTF8)
-    name = encoding_of(body[:_HEAD], content_type, html=False)
-    if name == "utf-8":
-        # An editor may have saved it in its own code page and left the declaration as it was.
-        name = encoding_of(body[body.find(b"?>", 0, 200) + 1 :], html=False)
-    return body.removeprefix(codecs.BOM_UTF8) if name == "utf-8" else decode_as(body, name).encode()
+    """The bytes decide whether a listing is UTF-8, as servers' default headers and copied declarations often lie."""
+    if (guessed := guess(body)) != "utf-8" or b"\0" in body[:4]:
+        declared = encoding_of(body, content_type, html=False)
+        body = decode_as(body.removeprefix(codecs.BOM_UTF8), guessed if declared == "utf-8" else declared).encode()
+    return body.removeprefix(codecs.BOM_UTF8)
 
 
-def _pieces(body: bytes, start: int, errors: str = "replace") -> Iterator[str]:
-    decoder = codecs.getincrementaldecoder("utf-8")(errors)
-    return (decoder.decode(body[at : at + _PIECE]) for at in range(start, len(body), _PIECE))
+def _pieces(body: bytes, start: int) -> Iterator[str]:
+    return codecs.iterdecode((body[at : at + _PIECE] for at in range(start, len(body), _PIECE)), "utf-8", "replace")
 
 
 def _root_position(head: bytes) -> int | None:

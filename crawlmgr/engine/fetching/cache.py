@@ -4,10 +4,11 @@ import contextlib
 import os
 import tempfile
 import threading
-from collections import OrderedDict
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Protocol
+
+from cachetools import LRUCache
 
 from crawlmgr.engine import urls, warc
 from crawlmgr.engine.limits import MEBIBYTE
@@ -54,26 +55,24 @@ class Memory:
 
     def __init__(self, limit: int = MEMORY_BYTES) -> None:
         self.limit = limit
-        self._entries: OrderedDict[str, bytes] = OrderedDict()
-        self._size = 0
+        self._entries = LRUCache[str, bytes](limit, getsizeof=len)
         self._lock = threading.Lock()
 
     def get(self, key: str) -> bytes | None:
         with self._lock:
-            if key in self._entries:
-                self._entries.move_to_end(key)
             return self._entries.get(key)
 
     def set(self, key: str, value: bytes) -> None:
-        with self._lock:
-            self._size += len(value) - len(self._entries.pop(key, b""))
+        with self._lock, contextlib.suppress(ValueError):  # a value larger than the whole cache
+            self._entries.pop(key, None)
             self._entries[key] = value
-            while self._size > self.limit:
-                self._size -= len(self._entries.popitem(last=False)[1])
 
 
 class Folder:
-    """One WARC file an entry. Processes can share it, since a file appears whole or not at all."""
+    """One WARC file an entry. Processes can share it, since a file appears whole or not at all.
+
+    diskcache and cachelib unpickle what they find, which would let whoever can write to the folder run code.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path

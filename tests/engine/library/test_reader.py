@@ -126,6 +126,12 @@ def test_the_memory_cache_forgets_what_was_used_longest_ago():
     assert [memory.get(key) for key in "abc"] == [b"aaaa", None, b"cccc"]
 
 
+def test_a_page_larger_than_the_memory_cache_leaves_no_older_copy_behind():
+    memory = Memory(limit=10)
+    memory.set("a", b"old"), memory.set("b", b"kept"), memory.set("a", bytes(11))
+    assert [memory.get(key) for key in "ab"] == [None, b"kept"]
+
+
 def test_a_script_needs_no_django_and_shares_a_cache_folder(serve, tmp_path):
     web = serve({"/": page("the harbour")})
     assert read(web.url, cache=tmp_path, **LOCAL)[0].records

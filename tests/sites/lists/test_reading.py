@@ -163,7 +163,7 @@ REFUSED = {
     "no header row": b"who,what\na,b\n",
     "'url' is there twice": b"URL,url\na.example,b.example",
     "quote on line 2": b'url,name\na.example,"A\nb.example,B\n',
-    "line 3 is not valid UTF-8": "url,name\na.example,ééééééé\nb.example,".encode() + b"\xe9x",
+    "line 3 is not in the same encoding": "url,name\na.example,ééééééé\nb.example,".encode() + b"\xe9x",
     "it is not text": bytes(range(256)),
     "it is HTML": b"<html><table>",
     "old or password-protected": b"\xd0\xcf\x11\xe0\xa1\xb1",
@@ -176,6 +176,13 @@ REFUSED = {
     "more than 200 columns": b"url,name\n" + b"a," * 300,
     "XML entities": edited(workbook(ROWS), b"<worksheet", b'<!DOCTYPE a [<!ENTITY a "a">]><worksheet'),
 }
+
+
+@pytest.mark.parametrize(
+    ("codec", "name"), [("cp1252", "Città"), ("cp1251", "Старый мост"), ("cp932", "古い橋の話"), ("gbk", "古老的桥")]
+)
+def test_a_short_list_is_read_in_the_code_page_that_excel_saved_it_in(codec, name):
+    assert [change.site.name for change in plan(f"name,url\r\n{name},a.example\r\n".encode(codec)).added] == [name]
 
 
 @pytest.mark.parametrize("message", REFUSED)

@@ -2,9 +2,11 @@
 
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+
+from cachetools import TTLCache
 
 from crawlmgr.engine import content, platforms, urls
 from crawlmgr.engine.dom import encoding
@@ -82,20 +84,18 @@ class _Scripts:
     """Most pages of a site load the same scripts, and each request costs the site's delay."""
 
     def __init__(self) -> None:
-        self._replies: OrderedDict[tuple[str, str], tuple[float, Reply]] = OrderedDict()
+        self._replies = TTLCache[tuple[str, str], Reply](
+            CACHE_BYTES, CACHE_SECONDS, getsizeof=lambda reply: len(reply.body) + 4096
+        )
         self._lock = threading.Lock()
 
     def get(self, key: tuple[str, str]) -> Reply | None:
-        stored_at, reply = self._replies.get(key, (0.0, None))
-        return reply if time.monotonic() - stored_at < CACHE_SECONDS else None
+        with self._lock:
+            return self._replies.get(key)
 
     def put(self, key: tuple[str, str], reply: Reply) -> None:
-        with self._lock:
-            self._replies.pop(key, None)
-            self._replies[key] = time.monotonic(), reply
-            size = sum(len(kept.body) + 4096 for _, kept in self._replies.values())
-            while size > CACHE_BYTES:
-                size -= len(self._replies.popitem(last=False)[1][1].body) + 4096
+        with self._lock, suppress(ValueError):  # a script larger than the whole cache
+            self._replies[key] = reply
 
 
 _scripts = _Scripts()

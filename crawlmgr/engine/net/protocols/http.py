@@ -5,7 +5,7 @@ import functools
 import http.client
 import ssl
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import certifi
@@ -88,9 +88,10 @@ class Http:
     def _read(self, raw: urllib3.HTTPResponse, reply: Reply, request: Request) -> bytes:
         coding = ",".join(reply.header_values("content-encoding"))
         limit = request.body_bytes or self.limits.body_bytes
+        chunks = iter(lambda: raw.read(65536, decode_content=False), b"")
         if not 200 <= reply.status < 300:
             with contextlib.suppress(PageError, *NETWORK_ERRORS):  # the status has said what matters
-                return decode_body(_chunks(raw, ERROR_BODY_BYTES), coding, ERROR_BODY_BYTES)
+                return decode_body(chunks, coding, ERROR_BODY_BYTES)
             return b""
         if not request.wants(reply.content_type):
             raise PageError(Reason.UNWANTED_TYPE, reply.content_type)
@@ -98,7 +99,7 @@ class Http:
             return raw.read(limit, decode_content=False)
         if (raw.length_remaining or 0) > limit:
             raise PageError(Reason.TOO_LARGE, f"{raw.length_remaining:,} bytes; the limit is {limit:,}")
-        return decode_body(_chunks(raw, limit), coding, limit)
+        return decode_body(chunks, coding, limit)
 
 
 class _Adapter(HTTPAdapter):
@@ -139,15 +140,6 @@ def _tls_context(ca_certificate: str) -> ssl.SSLContext:
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # stricter than browsers, from Python 3.13 on
     context.load_verify_locations(certifi.where(), cadata=ca_certificate or None)
     return context
-
-
-def _chunks(raw: urllib3.HTTPResponse, limit: int) -> Iterator[bytes]:
-    size = 0
-    while chunk := raw.read(65536, decode_content=False):
-        size += len(chunk)
-        if size > limit:
-            raise PageError(Reason.TOO_LARGE, f"more than {limit:,} bytes")
-        yield chunk
 
 
 def _explain(error: BaseException, timeout_detail: str, timeout_reason: Reason) -> PageError:
