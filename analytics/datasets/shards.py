@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 from analytics.datasets import card
 from analytics.datasets.contents import Contents
@@ -82,7 +82,7 @@ def _write_shards(
         with place.writing(name) as file:
             count, size = formats.write(rows, f".{shard_format}", file, selection.kind), file.tell()
             file.seek(0)
-            checksum = hashlib.file_digest(file, "sha256").hexdigest()
+            checksum = hashlib.file_digest(cast(io.BufferedIOBase, file), "sha256").hexdigest()
             contents.save()
         yield {"path": name, "rows": count, "bytes": size, "sha256": checksum}
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import brotli
-import zstandard
 
 from benchmarks.fuzz import feeding
 from benchmarks.fuzz.feeding import URL, zipped
 from crawlmgr.engine import content, warc
+from crawlmgr.engine.codings import zstd
 from crawlmgr.engine.discovery import sitemaps
 from crawlmgr.engine.limits import MEBIBYTE
 from crawlmgr.engine.outcomes import PageError
@@ -66,7 +66,7 @@ def _web() -> dict[str, Target]:
         ),
         "listings": Target(sitemaps.parse_listing, [sitemap, feed, gzip.compress(sitemap), URL.encode()]),
         "codings": Target(
-            feeding.codings, [pack(pages[0]) for pack in (gzip.compress, brotli.compress, zstandard.compress)]
+            feeding.codings, [pack(pages[0]) for pack in (gzip.compress, brotli.compress, zstd.compress)]
         ),
         "warc": Target(lambda data: list(warc.read_file(io.BytesIO(data), MEBIBYTE)), [record], (ValueError,)),
     }

@@ -14,15 +14,16 @@ from isal import isal_zlib
 from crawlmgr.engine.outcomes import PageError, Reason
 
 if sys.version_info >= (3, 14):
-    from compression import zstd
+    from compression import zstd as zstd
 else:
-    from backports import zstd
+    from backports import zstd as zstd
 
 ACCEPT_ENCODING = "gzip, deflate, br, zstd"
 MAX_CODINGS = 4
 GZIP_MAGIC = b"\x1f\x8b"
 
 _CODINGS = ACCEPT_ENCODING.split(", ")
+_ZLIB_MAGIC = b"\x78\x9c"
 _PIECE = 16 * 1024
 # Brotli and bare deflate have no magic number, so a body that is wrongly labelled as packed is known by its own start.
 _PLAIN = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<!doctype|<html|<head|<body|<\?xml|%PDF-|user-agent)", re.IGNORECASE)
@@ -35,7 +36,7 @@ def decode_body(chunks: Iterable[bytes], content_encoding: str, limit: int) -> b
         raise PageError(Reason.BAD_REPLY, f"more than {MAX_CODINGS} content codings")
     body = b"".join(_limited(chunks, limit))
     for coding in reversed(codings):
-        if body and not _PLAIN.match(body) and (coding != "gzip" or body.startswith(GZIP_MAGIC)):
+        if body and not _PLAIN.match(body) and (coding != "gzip" or body.startswith((GZIP_MAGIC, _ZLIB_MAGIC))):
             body = b"".join(_limited(_unpack(body, coding, limit), limit))
     return body
 
@@ -69,7 +70,7 @@ def _unpack(packed: bytes, coding: str, limit: int) -> Iterator[bytes]:
             yield from _inflate(packed, limit)
     except EOFError:
         raise PageError(Reason.BAD_REPLY, f"the {coding} stream is cut short") from None
-    except (isal_zlib.error, brotli.error, zstd.ZstdError) as error:
+    except (isal_zlib.error, brotli.error, zstd.ZstdError) as error:  # type: ignore[misc]
         raise PageError(Reason.BAD_REPLY, f"the {coding} stream is corrupt") from error
 
 

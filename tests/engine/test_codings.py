@@ -6,9 +6,8 @@ import zlib
 
 import brotli
 import pytest
-import zstandard
 
-from crawlmgr.engine.codings import ACCEPT_ENCODING, decode_body
+from crawlmgr.engine.codings import ACCEPT_ENCODING, decode_body, zstd
 from crawlmgr.engine.outcomes import PageError, Reason
 
 BODY = b"".join(b"<p>line %d of a page</p>\n" % number for number in range(30_000))
@@ -17,7 +16,7 @@ PACKERS = {
     "gzip": gzip.compress,
     "deflate": zlib.compress,
     "br": lambda body: brotli.compress(body, quality=2),
-    "zstd": zstandard.compress,
+    "zstd": zstd.compress,
 }
 
 
@@ -43,13 +42,14 @@ def test_every_coding_that_is_asked_for_is_undone_in_pieces_of_any_size(coding, 
         (" X-GZIP ", gzip.compress(b"words")),
         ("gzip", gzip.compress(b"wor") + gzip.compress(b"") + gzip.compress(b"ds")),
         ("gzip", gzip.compress(b"words") + b"\n<!-- cached -->"),
+        ("gzip", zlib.compress(b"words")),
         ("gzip", b"words"),
         ("gzip, gzip", gzip.compress(b"words")),
         ("gzip, gzip", gzip.compress(gzip.compress(b"words"))),
         ("gzip, identity, br", brotli.compress(gzip.compress(b"words"))),
         ("deflate", zlib.compress(b"words", wbits=-15)),
         ("deflate", gzip.compress(b"words")),
-        ("zstd", zstandard.compress(b"wor") + zstandard.compress(b"ds")),
+        ("zstd", zstd.compress(b"wor") + zstd.compress(b"ds")),
         ("none", b"words"),
         ("UTF-8", b"words"),
         ("", b"words"),

@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import io
 import json
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,9 +9,9 @@ from datetime import UTC, datetime, timedelta
 from typing import IO, Any
 from uuid import UUID
 
-import zstandard
 from django.conf import settings
 
+from crawlmgr.engine.codings import zstd
 from crawlmgr.engine.limits import MEBIBYTE
 from crawlmgr.errors import Refused
 from crawlmgr.storage import Place
@@ -49,7 +48,7 @@ class Scratch(tempfile.SpooledTemporaryFile[bytes]):
 def write(batches: Iterable[Batch], file: IO[bytes]) -> int:
     """Returns the number of rows."""
     rows, encoder = 0, json.JSONEncoder(default=_neutral, separators=(",", ":"), check_circular=False)
-    with zstandard.ZstdCompressor().stream_writer(file, closefd=False) as packed:
+    with zstd.open(file, "wb") as packed:
         for batch in batches:
             packed.write(f"{encoder.encode(batch)}\n".encode())
             rows += len(batch)
@@ -58,7 +57,7 @@ def write(batches: Iterable[Batch], file: IO[bytes]) -> int:
 
 def read(file: IO[bytes]) -> Iterator[list[list[Any]]]:
     file.seek(0)
-    with io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(file, closefd=False), MEBIBYTE) as lines:
+    with zstd.open(file) as lines:
         yield from map(json.loads, lines)
 
 

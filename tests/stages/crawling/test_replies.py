@@ -10,8 +10,8 @@ from dataclasses import replace
 import brotli
 import pytest
 import trustme
-import zstandard
 
+from crawlmgr.engine.codings import zstd
 from crawlmgr.engine.outcomes import Reason
 from tests.support.crawling import crawl
 from tests.support.web import Answer, html, page, pdf, prose, redirect
@@ -32,7 +32,7 @@ def drip():
 
 
 def test_bodies_are_read_whatever_their_type_and_coding_say(state, serve):
-    codings = {"gzip": gzip.compress, "br": brotli.compress, "zstd": zstandard.compress, "none": bytes}
+    codings = {"gzip": gzip.compress, "br": brotli.compress, "zstd": zstd.compress, "none": bytes}
     codings |= {"deflate": zlib.compress, "Deflate": lambda body: zlib.compress(body)[2:-4]}
     types = [None, "", "text/html,text/html", "TEXT/HTML", "text/plain", "application/octet-stream", "application/xml"]
     routes = {
