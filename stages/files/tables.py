@@ -85,7 +85,7 @@ def write_records(records: list["Signed"], file: IO[bytes]) -> None:
 
 
 def from_rows(pages: Iterable[list[Any]], schema: Any, check: Callable[[], None]) -> Iterator[Table]:
-    """The rows of `database.pages_of`, without their ids."""
+    """The rows of `database.in_pieces`, without their ids."""
     import pyarrow as pa
 
     for rows in pages:
