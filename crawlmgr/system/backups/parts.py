@@ -49,6 +49,7 @@ def write(batches: Iterable[Batch], file: IO[bytes]) -> int:
     """Returns the number of rows."""
     rows, encoder = 0, json.JSONEncoder(default=_neutral, separators=(",", ":"), check_circular=False)
     with zstd.open(file, "wb") as packed:
+        packed.write(b"")  # or a part without rows would be an empty file, which is no Zstandard
         for batch in batches:
             packed.write(f"{encoder.encode(batch)}\n".encode())
             rows += len(batch)

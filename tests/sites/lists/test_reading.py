@@ -179,7 +179,8 @@ REFUSED = {
 
 
 @pytest.mark.parametrize(
-    ("codec", "name"), [("cp1252", "Città"), ("cp1251", "Старый мост"), ("cp932", "古い橋の話"), ("gbk", "古老的桥")]
+    ("codec", "name"),
+    [("cp1252", "Città"), ("cp1251", "Старый мост"), ("cp932", "古い橋の話"), ("gbk", "北京大学新闻网")],
 )
 def test_a_short_list_is_read_in_the_code_page_that_excel_saved_it_in(plan, codec, name):
     assert [change.site.name for change in plan(f"name,url\r\n{name},a.example\r\n".encode(codec)).added] == [name]
