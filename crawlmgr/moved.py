@@ -129,16 +129,25 @@ class Finder:
 
 class _Alias(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
-        sys.modules[self.name] = import_module(self.path)
+        new = sys.modules[self.name] = import_module(self.path)
+        for name in NAMES.get(self.path, ()):
+            getattr(new, name)
 
 
 class _WithOldNames(SourceFileLoader):
-    def exec_module(self, module: ModuleType) -> None:
-        def old(name: str) -> Any:
-            if name not in NAMES[self.name]:
-                raise AttributeError(f"module {self.name!r} has no attribute {name!r}")
-            place, _, new = NAMES[self.name][name].rpartition(":")
-            return getattr(import_module(place or self.name), new or name)
+    """An old name is looked up on first use where that needs another import, which could be slow or circular."""
 
-        vars(module)["__getattr__"] = old
+    def exec_module(self, module: ModuleType) -> None:
+        homes = {old: home.rpartition(":")[::2] for old, home in NAMES[self.name].items()}
+
+        def find(name: str) -> Any:
+            if name not in homes:
+                raise AttributeError(f"module {self.name!r} has no attribute {name!r}")
+            place, new = homes[name]
+            return vars(module).setdefault(name, getattr(import_module(place or self.name), new or name))
+
+        vars(module)["__getattr__"] = find
         super().exec_module(module)
+        for name, (place, new) in homes.items():
+            if hasattr(sys.modules.get(place or self.name), new or name):
+                find(name)
