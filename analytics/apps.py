@@ -17,17 +17,17 @@ class AnalyticsConfig(AppConfig):
 
 
 def _load_if_approved(snapshot: Any, **_: Any) -> None:
-    from stages.execution import chores
+    from stages.execution.jobs import lifecycle
 
     if snapshot.approved_by and snapshot.site.analytics:
-        chores.request(AnalyticsConfig.name)
+        lifecycle.request(AnalyticsConfig.name)
 
 
 def _forget_site(instance: Any, **_: Any) -> None:
     from analytics.models import SiteToForget
     from analytics.mongo import loads
-    from stages.execution import chores
+    from stages.execution.jobs import lifecycle
 
     if settings.MONGODB_URL:
         SiteToForget.objects.create(name=loads.site_name(instance))
-        chores.request(AnalyticsConfig.name)
+        lifecycle.request(AnalyticsConfig.name)

@@ -8,14 +8,15 @@ from analytics import history
 from analytics.mongo.connection import MongoDown
 from crawlmgr.engine.outcomes import Reason
 from sites.models import Site
-from stages.execution import chores, fates
+from stages.execution import fates
 from stages.execution.contract import Stage
+from stages.execution.jobs import lifecycle
 from stages.execution.slices import Slice
 from stages.models import Entry, StageRun
 
 log = logging.getLogger(__name__)
 
-NAME = "analytics"  # of the stage, and of the chore that makes up for it
+NAME = "analytics"  # of the stage, and of the routine that makes up for it
 HELD = "the snapshot is held back, and will be loaded if it is approved"
 
 
@@ -30,10 +31,10 @@ class Analytics(Stage):
         if snapshot is None or snapshot != slice.run.snapshots.first():
             return _finish(slice, StageRun.Status.DONE, HELD)
         if settings.MONGODB_URL:
-            from analytics.mongo.loading import load
+            from analytics.mongo.loading import load_in_slices
 
             try:
-                load(snapshot, slice.check, afresh=slice.stage_run.afresh)
+                load_in_slices(slice, snapshot, afresh=slice.stage_run.afresh)
             except MongoDown as error:
                 log.warning("The records are published, but not yet in analytics. %s", error)
                 return _finish(slice, StageRun.Status.RETRYING, str(error))
@@ -57,4 +58,4 @@ def _finish(slice: Slice, status: StageRun.Status, detail: str) -> None:
     with slice.transaction():
         StageRun.objects.filter(pk=slice.stage_run.pk).update(detail=fates.storable(detail))
         slice.finish_stage(status)
-        chores.request(NAME)  # also for a snapshot that was approved a moment ago
+        lifecycle.request(NAME)  # also for a snapshot that was approved a moment ago

@@ -32,6 +32,7 @@ Managing
   export_sites   write the site list to a file
   create_token   make an API token
   notify         choose who hears of finished, failed and degraded runs
+  jobs           show exports, purges, backups and retention at work
   doctor         check the database, broker, storage and workers
   backup         copy everything to a folder or S3
   restore        fill an empty system from a backup

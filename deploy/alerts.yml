@@ -84,4 +84,18 @@ groups:
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: The chore {{ $labels.chore }} keeps failing. `crawlmgr doctor` shows its error.
+          summary: The routine {{ $labels.chore }} keeps failing. `crawlmgr doctor` shows its error.
+
+      - alert: CrawlmgrJobStuck
+        expr: max by (kind) (crawlmgr_jobs_stuck) > 0
+        for: 1h  # a purge may wait this long for a backup
+        labels: {severity: warning}
+        annotations:
+          summary: A job of the kind {{ $labels.kind }} is not getting on. `crawlmgr jobs` says why.
+
+      - alert: CrawlmgrBackupOld
+        expr: (max(crawlmgr_backup_age_seconds) or vector(Inf)) > 2 * max(crawlmgr_backup_interval_seconds)
+        for: 3h
+        labels: {severity: warning}
+        annotations:
+          summary: There is no backup from the last two intervals. `crawlmgr doctor` says more.

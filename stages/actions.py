@@ -16,7 +16,7 @@ from sites import editing, lists
 from sites.models import Site
 from stages import operations
 from stages.corpus import export_jobs, publishing
-from stages.models import Export, Run, Snapshot
+from stages.models import Export, Job, Run, Snapshot
 from stages.on_demand import previews, reads
 from stages.upkeep import deletion
 
@@ -74,9 +74,20 @@ def cancel(user: User, run: Run) -> None:
         audit.log(user, "cancelled a run", str(run), [run.site.slug])
 
 
-def approve(user: User, site: Site) -> Snapshot:
+def cancel_job(user: User, job: Job) -> Job:
     with database.writing():
-        snapshot = publishing.approve(site, str(user))
+        audit.log(user, "cancelled a job", f"{job}, {job.title}")
+        return operations.cancel_job(job)
+
+
+def request_routine(user: User, name: str) -> None:
+    operations.request_routine(name)
+    audit.log(user, "started a routine", name)
+
+
+def approve(user: User, site: Site, snapshot_id: int | None = None) -> Snapshot:
+    with database.writing():
+        snapshot = publishing.approve(site, str(user), snapshot_id)
         audit.log(user, "approved a snapshot", f"{snapshot.records:,} records of {snapshot.run}", [site.slug])
     return snapshot
 

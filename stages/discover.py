@@ -30,6 +30,7 @@ class Discover(Stage):
         else:
             for model in (Fate, Entry, Batch, Checkpoint):
                 model.objects.filter(run_id=attempt.run_id).delete()
+            attempt.run.site.pages.filter(gone_in=attempt.run_id).update(gone_in=None)
 
     def abandon(self, run: Run) -> None:
         frontier.settle_all(run.current_stage_runs(), run.entries.filter(status__in=frontier.OPEN), Reason.CANCELLED)

@@ -13,16 +13,19 @@ from django.db.models import Exists, F, OuterRef, QuerySet, Sum
 from crawlmgr.db import database
 from crawlmgr.engine import warc
 from crawlmgr.engine.extraction import Extracted, Signed, extract_stored, rehearse, settings_hash
-from crawlmgr.engine.outcomes import Outcome, PageError, Reason
+from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.records import Record
 from crawlmgr.engine.runtime import sandbox
 from stages import files
+from stages.corpus import carrying
+from stages.corpus.tombstones import PURGE, Tombstones
 from stages.execution import fates
 from stages.execution.contract import Stage
 from stages.execution.fates import NewFate
-from stages.execution.slices import Slice
-from stages.files import bodies, tables
-from stages.models import QUICK_DELAY, Batch, Entry, Fate, File, Page, Run, StageRun
+from stages.execution.jobs import lifecycle
+from stages.execution.slices import Overtaken, Slice
+from stages.files import bodies, tables, traces
+from stages.models import QUICK_DELAY, Batch, Entry, Fate, File, Page, Run, StageRun, WithheldBody
 
 NO_BATCH = "0"
 MAX_WORKERS = 256
@@ -40,8 +43,9 @@ _FIELDS = [
     "invalid",
     "faults",
     "media_file",
+    "withheld",
+    "undo",
 ]
-_PROHIBITIONS = (Reason.NOINDEX, Reason.RESERVED, Reason.FOLLOW_ONLY, Reason.UNWANTED_TYPE)
 _WORTH_ANOTHER_TRY = (Reason.FOLLOW_ONLY, Reason.CRASHED, Reason.HUNG)
 
 
@@ -91,33 +95,42 @@ class _BatchExtraction:
         self.media: list[File] = []
         self.changed: list[Page] = []
         self.with_new_records: list[Page] = []
+        self.signed: list[Signed] = []
+        self.page_urls: list[str] = []  # of each of those
+        self.withheld: list[WithheldBody] = []
 
     def extract(self) -> File | None:
-        signed: list[Signed] = []
         for entry, page, result in self._results():
+            page.remember(self.slice.published_id)
             self._note(entry, page, result.reason, result.detail)
             page.invalid = 0 if isinstance(result, PageError) else result.faults.total()
             page.faults = None if isinstance(result, PageError) else result.by_fault or None
             self._count_invalid(page)
             if isinstance(result, PageError) or not result.records:
-                # A page that has turned into an error or a wall keeps its records, unless the user's settings or the
-                # site's wishes are the cause.
-                same_body = page.records_digest == page.digest and result.reason.outcome is not Outcome.FAILED
-                if same_body or result.reason in _PROHIBITIONS:
+                if carrying.ends_records(result.reason, same_body=page.records_digest == page.digest):
                     page.records_file, page.media_file, page.records = None, None, 0
             else:
-                page.records_digest, page.records_row, page.records = page.digest, len(signed), len(result.records)
+                page.records_digest, page.records_row, page.records = page.digest, len(self.signed), len(result.records)
                 self.with_new_records.append(page)
                 self.produced += page.records
-                signed += result.records
-        if not signed:
+                self.signed += result.records
+                self.page_urls += [page.url] * page.records
+        if not self.signed:
             return None
-        tables.write_records(signed, content := io.BytesIO())
+        own = [None if one.record.url == url else url for one, url in zip(self.signed, self.page_urls, strict=True)]
+        tables.write_records(self.signed, content := io.BytesIO(), own)
         return files.save(self.slice.run, self.slice.stage_run, File.Kind.RECORDS, content)
 
     def commit(self, part: File | None) -> None:
         if part:
+            if Tombstones().refuse(self.signed, self.page_urls, self.slice.site.slug):
+                raise Overtaken([part, *self.media])
             File.objects.bulk_create([part, *self.media])
+            rows = (vars(one.record) | {"page_url": url} for one, url in zip(self.signed, self.page_urls, strict=True))
+            traces.save(part, traces.of_records(rows))
+        if self.withheld:
+            WithheldBody.objects.bulk_create(self.withheld)
+            lifecycle.request(PURGE)
         for page in self.with_new_records:
             page.records_file, page.media_file = part, page.media_file  # which has its id only now
         Page.save_all(self.changed, _FIELDS)
@@ -157,10 +170,27 @@ class _BatchExtraction:
         database.let_go()
         function = partial(extract_stored, source=site.slug, settings=self.settings)
         results = sandbox.each(function, list(stored.values()), settings.LIMITS, self.slice.check)
+        tombstones = Tombstones()
         for place, result in zip(stored, results, strict=True):
+            entry, page = wanted[place]
+            if not isinstance(result, PageError) and tombstones:
+                result = self._without_copies(result, page, tombstones)
             if not isinstance(result, PageError) and result.records:
-                wanted[place][1].media_file = self._save_media(result.records[0].record, stored[place])
-            yield *wanted[place], result
+                page.remember(self.slice.published_id)
+                page.media_file = self._save_media(result.records[0].record, stored[place])
+            yield entry, page, result
+
+    def _without_copies(
+        self, found: Extracted[Signed], page: Page, tombstones: Tombstones
+    ) -> Extracted[Signed] | PageError:
+        """What was taken down is never stored again, and the body that holds it goes with the next purge."""
+        refused = tombstones.refuse(found.records, [page.url] * len(found.records), self.slice.site.slug)
+        if not refused:
+            return found
+        page.withheld = True
+        self.withheld.append(WithheldBody(file=page.body_file, url=page.url))
+        kept = [signed for at, signed in enumerate(found.records) if at not in refused]
+        return Extracted(kept, found.faults) if kept else PageError(Reason.TAKEN_DOWN, "it is a copy")
 
     def _save_media(self, record: Record, warc_record: bytes) -> File | None:
         """An image or video gets a file of its own, which its record names."""

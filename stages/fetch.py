@@ -6,7 +6,7 @@ from stages.execution import fates
 from stages.execution.contract import Queue, Stage
 from stages.execution.slices import Slice
 from stages.files import tables
-from stages.models import Batch, Entry, File, StageRun
+from stages.models import Batch, Entry, File, Page, StageRun
 
 
 class Fetch(Stage):
@@ -26,9 +26,12 @@ class Fetch(Stage):
         run = attempt.run
         if failed_only:
             failed = fates.of(attempt).filter(reason__in=fates.UNSUCCESSFUL).values("entry")
-            frontier.requeue(Entry.objects.filter(id__in=failed))
+            again = Entry.objects.filter(id__in=failed)
+            Page.mark_gone(run.site_id, again.values_list("url", flat=True), None)
+            frontier.requeue(again)
         else:
             pages = run.entries.exclude(kind=Entry.Kind.LISTING).exclude(status=Entry.Status.REFUSED)
+            Page.mark_gone(run.site_id, pages.values_list("url", flat=True), None)
             frontier.requeue(pages)
             StageRun.objects.filter(pk=attempt.pk).update(inputs=pages.update(batch=None, hops=0))
             Batch.objects.filter(run=run).delete()

@@ -1,4 +1,4 @@
-"""What people do to runs, from the admin, the API and commands alike. They only write SQL; `tick` does the rest."""
+"""What people do to runs and jobs, from the admin, the API and commands alike. They only write SQL."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,9 @@ from sites import lists
 from sites.models import Site
 from stages.execution import fates, lifecycle, runs
 from stages.execution.contract import Queue, all_stages, stages_of
-from stages.models import Entry, Run, StageRun
+from stages.execution.jobs import contract as job_contract
+from stages.execution.jobs import lifecycle as job_lifecycle
+from stages.models import Entry, Job, Run, StageRun
 
 
 def run_now(sites: Iterable[Site], by: str, *, full: bool = False) -> list[Run]:
@@ -94,6 +96,22 @@ def resume(sites: Iterable[Site]) -> None:
             _let_go_on(Run.objects.filter(site__in=chunk, finished_at=None).values_list("id", flat=True))
 
 
+def cancel_job(job: Job) -> Job:
+    """What it has committed stays done. A routine's next job comes when it is due."""
+    with database.writing():
+        if (unfinished := job_contract.lock(job.pk)) is None:
+            raise Refused(f"{job} has already ended")
+        job_lifecycle.end(unfinished, Job.Status.CANCELLED, "it was cancelled")
+    return unfinished
+
+
+def request_routine(name: str) -> None:
+    kinds = {name: kind for name, kind in job_contract.all_kinds().items() if kind.is_routine and kind.is_wanted()}
+    if name not in kinds:
+        raise Refused(f"there is no routine {name!r}; there are {', '.join(kinds)}")
+    job_lifecycle.request(name)
+
+
 def apply_import(plan: lists.ImportPlan) -> None:
     """Save a site list. The runs of the sites that it pauses or resumes follow suit."""
     switched = [change.site for change in plan.changed if "paused" in change.fields]
@@ -127,7 +145,7 @@ def _let_go_on(run_ids: Iterable[int]) -> None:
 
 def expired_pages(run: Run, *, failed_only: bool) -> int:
     """How many of the pages that a rerun of `extract` would read are no longer stored."""
-    bodiless = run.site.pages.filter(body_file=None)
+    bodiless = run.site.pages.filter(body_file=None, withheld=False)
     wanted = run.entries.filter(batch__isnull=False)
     if failed_only:
         wanted = wanted.filter(fates__stage="extract", fates__reason__in=fates.FAILURES)

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -56,8 +56,9 @@ class Counts:
 
 
 class Selection:
-    def __init__(self, chosen: Sequence[Snapshot], recipe: Recipe) -> None:
-        self.snapshots, self.recipe = chosen, recipe
+    def __init__(self, chosen: Sequence[Snapshot], recipe: Recipe, confirm: Callable[[], None] = lambda: None) -> None:
+        """`confirm` is called after the last record, and raises if they can no longer be given out."""
+        self.snapshots, self.recipe, self._confirm = chosen, recipe, confirm
         self.kind = ChunkRecord if recipe.chunk_size else Record
         self._masker = Masker()
         self.counts = Counts(masked=self._masker.counts)
@@ -71,6 +72,7 @@ class Selection:
                 self.counts.rows += 1
                 self.counts.characters += len(row.text)
                 yield row
+        self._confirm()
 
     def _filtered(self) -> Iterator[Record]:
         return filter(self._passes, exports.records(self.snapshots))

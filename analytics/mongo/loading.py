@@ -1,9 +1,10 @@
 """Loads a snapshot into MongoDB. Every step can be repeated, or taken by two workers at once, with the same result."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import timedelta
+from itertools import groupby
 
 import bson
 from django.conf import settings
@@ -16,21 +17,39 @@ from analytics.columns import VALUES
 from analytics.mongo import loads
 from analytics.mongo.connection import Database, Document, connected
 from crawlmgr.engine import urls
-from stages.corpus.tombstones import Tombstones
-from stages.models import Snapshot
+from stages.corpus.tombstones import Tombstones, count_on
+from stages.execution.slices import BaseSlice
+from stages.models import Snapshot, Tombstone
 
 MAX_DOCUMENT_BYTES = 15 * 1024 * 1024  # MongoDB takes 16 MiB, and `_seen` grows
 
 
 def load(snapshot: Snapshot, check: Callable[[], None], *, afresh: bool = False) -> None:
+    for _ in load_files(snapshot, afresh=afresh):
+        check()
+
+
+def load_in_slices(slice: BaseSlice, snapshot: Snapshot, *, afresh: bool = False) -> None:
+    """Goes on after the last file that the cursor names."""
+    token = loads.token(snapshot)
+    after = slice.cursor["file"] if slice.cursor.get("load") == token else ""
+    for file in load_files(snapshot, after, afresh=afresh):
+        slice.advance(load=token, file=file)
+
+
+def load_files(snapshot: Snapshot, after: str = "", *, afresh: bool) -> Iterator[str]:
+    """Gives each file's name when its records are in. The load counts once this is used up."""
     with connected() as db:
         _create_indexes(db)
-        job = _Load(db, snapshot)
-        for part in rows.parts(snapshot):
-            check()
-            job.add(part, afresh=afresh)
-        if tombstones := Tombstones():  # a takedown may have come and gone since the manifest was read
-            db.records.delete_many(loads.covered_by(tombstones))
+        job, takedowns = _Load(db, snapshot), count_on([snapshot.site_id])
+        parts = sorted((part for part in rows.parts(snapshot) if part.file > after), key=lambda part: part.file)
+        for file, in_file in groupby(parts, key=lambda part: part.file):
+            for part in in_file:
+                job.add(part, afresh=afresh)
+            if (now := count_on([snapshot.site_id])) != takedowns:
+                takedowns = now  # a takedown may have come and gone since the manifest was read
+                loads.remove_taken_down(db, snapshot.site, Tombstones(Tombstone.objects.all()))
+            yield file
         job.mark_whole()
         job.sweep()
 
@@ -79,14 +98,13 @@ class _Load:
         self.db.records.delete_many({"_site": self.site, "_seen": {"$size": 0}})
 
     def _document(self, row: Document) -> Document:
-        labels = row["host"].split(".")
         document = {name: value for name, value in row.items() if value is not None and name not in self.seen} | {
             "metadata": {name: value for name, value in row["metadata"].items() if value is not None},
             "fields": json.loads(row["fields"]),
             VALUES: json.loads(row[VALUES]),
             "_site": self.site,
             "_key": urls.key(row["url"]),
-            "_domains": [".".join(labels[start:]) for start in range(len(labels))],
+            "_domains": urls.domains(row["host"]),
         }
         # One outsize record must not keep the others out.
         cuts: list[Document] = [

@@ -9,11 +9,12 @@ from collections.abc import Iterable
 
 from django.utils import timezone
 
+from analytics.columns import is_chosen
 from analytics.mongo.connection import Database, Document
 from crawlmgr.engine import urls
 from sites.models import Site
 from stages import files
-from stages.corpus.tombstones import Tombstones
+from stages.corpus.tombstones import ANY_SITE, Tombstones
 from stages.models import Snapshot
 
 PRIVATE = ["_id", "_site", "_key", "_domains", "_seen", "_expires_at"]
@@ -34,7 +35,25 @@ def markers(db: Database, sites: Iterable[Site]) -> list[Document]:
 
 
 def covered_by(tombstones: Tombstones) -> Document:
-    return {"$or": [{"_key": {"$in": sorted(tombstones.keys)}}, {"_domains": {"$in": sorted(tombstones.domains)}}]}
+    """A site that keeps `content_hash` out of analytics has every version of a record hidden, by its id."""
+    found: list[Document] = [
+        {"_key": {"$in": sorted(tombstones.keys)}},
+        {"_domains": {"$in": sorted(tombstones.domains)}},
+    ]
+    for source, hashes in tombstones.hashes.items():
+        found.append({"content_hash": {"$in": sorted(hashes)}} | ({} if source == ANY_SITE else {"source": source}))
+    if tombstones.hashes:
+        ids = tombstones.fingerprints.values_list("record_id", flat=True).distinct()
+        found.append({"content_hash": {"$exists": False}, "id": {"$in": list(ids)}})
+    return {"$or": found}
+
+
+def remove_taken_down(db: Database, site: Site, tombstones: Tombstones) -> None:
+    removed = db.records.delete_many({"_site": site_name(site)} | covered_by(tombstones)).deleted_count
+    if removed and not is_chosen(
+        "content_hash", site.analytics_fields
+    ):  # other versions went too, and are loaded again
+        db.loads.delete_many({"site": site_name(site)})
 
 
 def forget_site(db: Database, name: str) -> None:

@@ -27,35 +27,32 @@ def latest(typed: str) -> list[Found]:
         url = urls.typed_url(typed)
     except ValueError as error:
         raise Refused(str(error)) from None
-    tombstones = Tombstones()
-    if tombstones.cover(url):
+    if Tombstones().cover(url):
         raise Refused(f"{url} has been taken down")
     with limits.turn() as deadline, limits.reading_files():
         found: list[Found] = []
         for snapshot in history.published(_sites_that_may_have(url), all_runs=False):
             deadline.check()
-            found += _in_snapshot(snapshot, urls.key(url), tombstones)
+            found += _in_snapshot(snapshot, urls.key(url))
     if not found:
         raise Refused(f"no published snapshot has a record of {url}; `crawlmgr why URL` says what became of it")
     return sorted(found, key=lambda each: each.record.fetched_at, reverse=True)
 
 
 def _sites_that_may_have(url: str) -> set[Site]:
-    # A run that was held back or is unfinished may have forgotten a page that is still published.
+    # A record with a URL of its own has no page.
     sites = set(Site.objects.filter(start_urls__contains=urls.split(url).authority))
     for ids in database.chunks(Site.objects.values_list("id", flat=True)):
         sites.update(Site.objects.filter(pages__key__in=[Page.key_for(pk, url) for pk in ids]))
     return sites
 
 
-def _in_snapshot(snapshot: Snapshot, key: str, tombstones: Tombstones) -> Iterator[Found]:
+def _in_snapshot(snapshot: Snapshot, key: str) -> Iterator[Found]:
     from stages.corpus import snapshots
-    from stages.files import tables
 
-    manifest = tables.read(snapshot.manifest.name, ["id", "url", "records_file", "records_row", "duplicate_of"])
+    manifest = snapshots.visible(snapshot, "id", "url", "records_file", "records_row", "duplicate_of")
     url_of = dict(zip(manifest["id"].to_pylist(), manifest["url"].to_pylist(), strict=True))
     if at := [row for row, url in enumerate(manifest["url"].to_pylist()) if urls.key(url) == key]:
         rows = manifest.take(at)
         for record, survivor in zip(snapshots.records_at(rows), rows["duplicate_of"].to_pylist(), strict=True):
-            original = url_of.get(survivor, "")
-            yield Found(record, snapshot.run_id, "" if original and tombstones.cover(original) else original)
+            yield Found(record, snapshot.run_id, url_of.get(survivor, ""))

@@ -15,7 +15,6 @@ from crawlmgr.engine.outcomes import Reason
 from crawlmgr.engine.records import Metadata
 from crawlmgr.errors import Refused
 from sites.models import Site
-from stages.corpus.tombstones import Tombstones
 from stages.models import Fate, Snapshot
 
 ROWS = 50
@@ -72,11 +71,10 @@ def run(site: Site, name: str, limit: int | None = None) -> Result:
 
 
 def _duplicates(snapshot: Snapshot, limit: int) -> Result:
-    from stages.files import tables
+    from stages.corpus import snapshots
 
-    tombstones = Tombstones()
-    manifest = tables.read(snapshot.manifest.name, ["id", "url", "content_hash", "duplicate_of"]).to_pylist()
-    rows = {row["id"]: row for row in manifest if not tombstones.cover(row["url"])}
+    manifest = snapshots.visible(snapshot, "id", "url", "content_hash", "duplicate_of")
+    rows = {row["id"]: row for row in manifest.to_pylist()}
     copies, exact = Counter[str](), Counter[str]()
     for row in rows.values():
         if survivor := rows.get(row["duplicate_of"]):

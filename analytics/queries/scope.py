@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from analytics import history
 from analytics.queries.query import Query
 from crawlmgr.errors import Refused
 from sites import operations as site_operations
 from sites.models import Site
-from stages.models import Snapshot
+from stages.models import DeletedSite, Run, Snapshot
 
 
 @dataclass
@@ -43,3 +44,31 @@ def chosen_sites(references: Iterable[str], tags: Iterable[str]) -> list[Site]:
             among = "none of these sites" if named else "no site with published records"
             raise Refused(f"{among} has the tag {' or '.join(sorted(wanted))}")
     return sites
+
+
+def for_changes(run_id: int, references: list[str], tags: list[str]) -> tuple[Run, list[Site], list[DeletedSite]]:
+    """The run that a change feed starts from, and its sites, deleted ones too. By default, that is the run's own."""
+    deleted = list(DeletedSite.objects.exclude(slug="").order_by("id"))
+    run = Run.objects.filter(pk=run_id).first() if 0 < run_id < 2**63 else None
+    own = run.site.slug if run else ""
+    for site in () if run else deleted:
+        if over := site.runs.get(str(run_id)):
+            run, own = Run(pk=run_id, site_id=site.site_id, finished_at=datetime.fromisoformat(over)), site.slug
+    if run is None:
+        raise Refused(f"there is no run {run_id}; `crawlmgr status SITE` lists a site's runs")
+    references, wanted = references or ([] if tags else [own]), {tag.strip().lower() for tag in tags}
+    deleted = [
+        site
+        for site in deleted
+        if (not references or {site.slug, *site.start_urls}.intersection(references))
+        and (not wanted or wanted.intersection(site.tags))
+    ]
+    gone = {name for site in deleted for name in (site.slug, *site.start_urls)}
+    sites = chosen_sites(living, tags) if (living := [name for name in references if name not in gone]) else []
+    for names in [[name] for name in references if name in gone] if references else [[]]:
+        try:
+            sites += chosen_sites(names, tags)
+        except Refused:
+            if not deleted:
+                raise
+    return run, list(dict.fromkeys(sites)), deleted

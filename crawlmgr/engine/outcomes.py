@@ -129,6 +129,7 @@ class Reason(StrEnum):
         "an empty JavaScript shell",
         "Its pages are built in the browser: use --render auto.",
     )
+    STAND_IN = "stand_in", DROPPED, "shows one text with other pages that used to differ", "See whether the site is up."
     TOO_NESTED = "too_nested", FAILED, "past the nesting limit"
     UNPARSEABLE = "unparseable", FAILED, "could not be parsed"
     CRASHED = "crashed", FAILED, "crashed its parser"

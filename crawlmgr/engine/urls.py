@@ -103,6 +103,12 @@ def host(url: str) -> str:
     return (authority if authority.endswith("]") else authority.rsplit(":", 1)[0]).rstrip(".")
 
 
+def domains(name: str) -> list[str]:
+    """A host's own name, and each domain above it."""
+    labels = name.split(".")
+    return [".".join(labels[start:]) for start in range(len(labels))]
+
+
 def port(url: str) -> int | None:
     """None if it is the protocol's default."""
     _, colon, number = split(url).authority.rpartition(":")

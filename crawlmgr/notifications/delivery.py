@@ -1,7 +1,7 @@
 """Sends what is queued, and tries again for about two days."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -11,7 +11,10 @@ from crawlmgr.db import database
 from crawlmgr.engine.outcomes import PageError
 from crawlmgr.notifications import events
 from crawlmgr.notifications.models import Delivery
-from stages.execution import chores, fates
+from stages.execution import fates
+from stages.execution.jobs.contract import JobSlice, Step
+from stages.execution.jobs.routines import RoutineKind
+from stages.models import Job
 
 log = logging.getLogger(__name__)
 
@@ -19,22 +22,31 @@ MAX_ATTEMPTS = 12
 KEPT = timedelta(days=30)
 
 
-class Deliver(chores.Chore):
+class Deliver(RoutineKind):
     name = events.DELIVER
+    title = "Notifications"
     follows_commands = True
 
-    def run(self, check: Callable[[], None]) -> datetime | None:
-        failing: set[int] = set()
-        due = Delivery.objects.filter(due_at__lte=database.now()).select_related("recipient").order_by("id")
-        while delivery := due.exclude(recipient__in=failing).first():
-            check()
-            attempt(delivery, again=delivery.attempts + 1 < MAX_ATTEMPTS)
-            if delivery.error:  # its other notifications wait with this one, so that it cannot hold up other recipients
-                failing.add(delivery.recipient_id)
-                due.filter(recipient=delivery.recipient).update(due_at=delivery.due_at or database.now())
-        Delivery.objects.filter(due_at=None, created_at__lt=database.now() - KEPT).delete()
+    def steps(self) -> Sequence[Step]:
+        return [Step("Sending", _send_due, noun="notification")]
+
+    def next_due(self, job: Job) -> datetime | None:
         next_due: datetime | None = Delivery.objects.aggregate(at=Min("due_at"))["at"]
         return next_due
+
+
+def _send_due(slice: JobSlice) -> None:
+    failing = slice.cursor.setdefault("failing", [])
+    due = Delivery.objects.filter(due_at__lte=database.now()).select_related("recipient").order_by("id")
+    while delivery := due.exclude(recipient__in=failing).first():
+        slice.check()
+        attempt(delivery, again=delivery.attempts + 1 < MAX_ATTEMPTS)
+        if delivery.error:  # its other notifications wait with this one, so that it cannot hold up other recipients
+            failing.append(delivery.recipient_id)
+            due.filter(recipient=delivery.recipient).update(due_at=delivery.due_at or database.now())
+        slice.items += 1
+        slice.advance()
+    Delivery.objects.filter(due_at=None, created_at__lt=database.now() - KEPT).delete()
 
 
 def attempt(delivery: Delivery, *, again: bool) -> None:

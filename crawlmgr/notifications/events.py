@@ -8,7 +8,7 @@ from django.db.models import Q
 
 from crawlmgr.db import database
 from crawlmgr.notifications.models import Delivery, Event, Recipient
-from stages.execution import chores
+from stages.execution.jobs import lifecycle
 from stages.models import Run, SiteState
 
 DELIVER = "notifications"
@@ -20,7 +20,7 @@ def announce(recipients: Iterable[Recipient], event: Event, summary: str, data: 
     queued = [Delivery(recipient=to, event=event, summary=summary, data=data, due_at=now) for to in recipients]
     if queued:
         Delivery.objects.bulk_create(queued)
-        chores.request(DELIVER)
+        lifecycle.request(DELIVER)
 
 
 def run_ended(run: Run, **signal: object) -> None:

@@ -7,7 +7,7 @@ from crawlmgr.db import database
 from crawlmgr.errors import Refused
 from crawlmgr.notifications import delivery, events
 from crawlmgr.notifications.models import Delivery, Event, Recipient
-from stages.execution import chores
+from stages.execution.jobs import lifecycle
 
 OPTIONS = ["address", "every_run", "tag", "allow_private"]
 
@@ -21,7 +21,7 @@ def add(address: str, by: str = "", **options: Any) -> Recipient:
             recipient.pk, recipient.salt, recipient._state.adding = earlier.pk, earlier.salt, False
         recipient.save()
         audit.log(by, "added a recipient", str(recipient))
-        chores.request(events.WATCH_STORAGE)
+        lifecycle.request(events.WATCH_STORAGE)
     return recipient
 
 

@@ -1,7 +1,7 @@
 """Tries storage once a minute, and tells of it when it turns slow, fails or recovers."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -10,28 +10,34 @@ from crawlmgr.db import database
 from crawlmgr.notifications import events
 from crawlmgr.notifications.models import Delivery, Event, Recipient
 from stages import files
-from stages.execution import chores
+from stages.execution.jobs.contract import JobSlice, Step
+from stages.execution.jobs.routines import RoutineKind
+from stages.models import Job
 
 EVERY = timedelta(minutes=1)
 PROBES = 3  # all must go badly, so that one hiccup wakes nobody
 
 
-class WatchStorage(chores.Chore):
+class WatchStorage(RoutineKind):
     name = events.WATCH_STORAGE
+    title = "Watching storage"
 
-    def run(self, check: Callable[[], None]) -> datetime | None:
-        if not Recipient.objects.exists():
-            return None
-        for _ in range(PROBES):
-            check()
-            event, summary = _probe()
-            if event is Event.STORAGE_RECOVERED:
-                break
-        with database.writing():
-            told = Delivery.objects.filter(event__startswith="storage.").values_list("event", flat=True).first()
-            if event != (told or Event.STORAGE_RECOVERED):
-                events.announce(Recipient.objects.all(), event, summary, {})
-        return database.now() + EVERY
+    def steps(self) -> Sequence[Step]:
+        return [Step("Probing", _watch, lambda job: ["all"] if Recipient.objects.exists() else [])]
+
+    def next_due(self, job: Job) -> datetime | None:
+        return database.now() + EVERY if Recipient.objects.exists() else None
+
+
+def _watch(slice: JobSlice) -> None:
+    for _ in slice.checking(range(PROBES)):
+        event, summary = _probe()
+        if event is Event.STORAGE_RECOVERED:
+            break
+    with slice.transaction():
+        told = Delivery.objects.filter(event__startswith="storage.").values_list("event", flat=True).first()
+        if event != (told or Event.STORAGE_RECOVERED):
+            events.announce(Recipient.objects.all(), event, summary, {})
 
 
 def _probe() -> tuple[Event, str]:

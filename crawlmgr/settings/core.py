@@ -58,7 +58,7 @@ STAGES = [
     "stages.dedupe.Dedupe",
     "analytics.stage.Analytics",
 ]
-CHORES = [
+JOBS = [
     "stages.corpus.export_jobs.BuildExports",
     "stages.upkeep.deletion.RemoveFiles",
     "analytics.mongo_sync.Sync",
@@ -66,7 +66,9 @@ CHORES = [
     "crawlmgr.system.takedown.purge.Purge",
     "crawlmgr.notifications.delivery.Deliver",
     "crawlmgr.notifications.storage_watch.WatchStorage",
+    "crawlmgr.system.backups.job.Backup",
 ]
+CHORES: list[str] = []  # more of the same, under the name that earlier versions had
 USER_AGENT = user_agent(env.str("CRAWLMGR_CONTACT", "").strip())
 LIMITS = environment.limits()
 PROCESSES = environment.cores()
@@ -86,8 +88,6 @@ HOST_PATIENCE_SECONDS = number("HOST_PATIENCE_SECONDS", 3600)
 BACKUP_URL = env.str("CRAWLMGR_BACKUP_URL", "").strip()
 BACKUP_HOURS = number("BACKUP_HOURS", 24)
 BACKUP_KEEP = max(1, int(number("BACKUP_KEEP", 7)))
-if BACKUP_URL:
-    CHORES.append("crawlmgr.system.backups.chore.Backup")
 
 # Django
 

@@ -1,5 +1,6 @@
 """The one layer over a folder or S3, for pages, datasets and backups. `places` opens a `Place`."""
 
+import errno
 import io
 import tempfile
 import uuid
@@ -15,6 +16,10 @@ from crawlmgr.errors import Refused
 Watch = Callable[[str], AbstractContextManager[object]]
 
 _VERBS = {"write": "write to", "delete": "delete from"}
+
+
+class Full(Refused):
+    """The volume or the quota has no room left."""
 
 
 class Listed(NamedTuple):
@@ -52,8 +57,16 @@ class Place(ABC):
         """Every file below a folder, in no order."""
 
     @abstractmethod
+    def list_outside(self, *folders: str) -> Iterator[Listed]:
+        """Every file but those below these folders of the top level, which are not even looked at."""
+
+    @abstractmethod
     def delete(self, name: str) -> None:
         """Remove a file, or a folder that holds no files. It need not exist."""
+
+    def erase_old_versions(self, folder: str, check: Callable[[], None]) -> str:
+        """Remove what a versioned bucket keeps of deleted files. Says why some may remain, if they may."""
+        return ""
 
     def warm_up(self) -> None:  # noqa: B027
         """Do now what would slow the first operation."""
@@ -82,4 +95,8 @@ class Place(ABC):
                 if operation == "read" and isinstance(error, FileNotFoundError):
                     raise FileNotFoundError(name) from None
                 cause = getattr(error, "strerror", None) or error
-                raise Refused(f"cannot {_VERBS.get(operation, operation)} {self.label}: {cause}") from error
+                kind = Full if self._means_full(error) else Refused
+                raise kind(f"cannot {_VERBS.get(operation, operation)} {self.label}: {cause}") from error
+
+    def _means_full(self, error: Exception) -> bool:
+        return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)

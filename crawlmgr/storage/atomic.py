@@ -1,5 +1,6 @@
 """Writing a local file whole or not at all. Free of Django, for the commands that need no database."""
 
+import fcntl
 import os
 import uuid
 from collections.abc import Iterator
@@ -11,20 +12,43 @@ PARTIAL = ".partial"  # ends the name of a file that is being written, or whose 
 
 
 @contextmanager
-def replacing(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` once it is whole. It is synced, as a row or manifest may name it next."""
+def replacing(path: Path, mode: int = 0o666, *, tidy: bool = True) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` once it is whole. It is synced, as a row or manifest may name it next.
+
+    With `tidy`, what killed writers have left in its folder goes first.
+    """
+    if tidy:
+        _remove_partials(path.parent)
     partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
+    folder = os.open(path.parent, os.O_RDONLY)
     try:
-        with open(partial, "wb", opener=lambda at, flags: os.open(at, flags, mode)) as file:
+        nameless = _open_nameless(path.parent, mode)
+        with os.fdopen(nameless or os.open(partial, os.O_WRONLY | os.O_CREAT, mode), "wb") as file:
+            with suppress(OSError):
+                fcntl.flock(file, fcntl.LOCK_EX)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-    with suppress(OSError):  # some network file systems cannot sync a folder
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
+            if nameless:
+                os.link(f"/proc/self/fd/{nameless}", partial.name, dst_dir_fd=folder)
+            partial.replace(path)
+        with suppress(OSError):  # some network file systems cannot sync a folder
             os.fsync(folder)
-        finally:
-            os.close(folder)
+    finally:
+        os.close(folder)
+        partial.unlink(missing_ok=True)
+
+
+def _remove_partials(folder: Path) -> None:
+    """A living writer has its own locked."""
+    for partial in folder.glob(f".{'[0-9a-f]' * 32}{PARTIAL}"):
+        with suppress(OSError), partial.open("rb+") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            partial.unlink()
+
+
+def _open_nameless(folder: Path, mode: int) -> int | None:
+    """Such a file leaves nothing behind after a kill. Only Linux has them, and not on every file system."""
+    with suppress(AttributeError, OSError):
+        return os.open(folder, os.O_TMPFILE | os.O_WRONLY, mode) if Path("/proc/self/fd").is_dir() else None
+    return None

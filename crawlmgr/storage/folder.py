@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -24,7 +24,7 @@ class Folder(Place):
     def write(self, name: str, content: IO[bytes]) -> None:
         with self._doing("write"):
             self._path(name).parent.mkdir(parents=True, exist_ok=True)
-            with atomic.replacing(self._path(name), self._mode) as file:
+            with atomic.replacing(self._path(name), self._mode, tidy=False) as file:
                 content.seek(0)
                 shutil.copyfileobj(content, file)
 
@@ -45,6 +45,10 @@ class Folder(Place):
         with self._doing("list"):
             yield from self._below(folder)
 
+    def list_outside(self, *folders: str) -> Iterator[Listed]:
+        with self._doing("list"):
+            yield from self._below("", folders)
+
     def delete(self, name: str) -> None:
         """Folders that are left empty go too, except those at the top, such as `probes`, which many writers share."""
         with self._doing("delete"):
@@ -56,12 +60,12 @@ class Folder(Place):
                 for folder in [*inside, *(self._path(str(parent)) for parent in Path(name).parents[:-2])]:
                     folder.rmdir()
 
-    def _below(self, folder: str) -> Iterator[Listed]:
+    def _below(self, folder: str, skipped: Sequence[str] = ()) -> Iterator[Listed]:
         with suppress(FileNotFoundError), os.scandir(self._path(folder)) as entries:
             for entry in entries:
                 name = f"{folder}/{entry.name}".lstrip("/")
                 if entry.is_dir():
-                    yield from self._below(name) if name != "lost+found" else ()
+                    yield from self._below(name) if name not in (*skipped, "lost+found") else ()
                 else:
                     with suppress(FileNotFoundError):  # deleted since it was listed
                         yield Listed(name, entry.stat().st_size, datetime.fromtimestamp(entry.stat().st_mtime, UTC))

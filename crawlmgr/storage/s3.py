@@ -5,6 +5,8 @@ import shutil
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
+from http import HTTPStatus
 from typing import IO, Any
 
 from boto3.exceptions import Boto3Error
@@ -66,21 +68,67 @@ class S3(Place):
             return int(self._ask(self._storage.client.head_object, name, missing="404")["ContentLength"])
 
     def list(self, folder: str = "") -> Iterator[Listed]:
-        below = {"Bucket": self._storage.bucket_name, "Prefix": self._prefix + (folder and f"{folder}/")}
         with self._doing("list"):
-            for page in self._storage.client.get_paginator("list_objects_v2").paginate(**below):
-                for item in page.get("Contents", ()):
-                    if not item["Key"].endswith("/"):  # consoles make these to stand for folders
-                        yield Listed(item["Key"].removeprefix(self._prefix), item["Size"], item["LastModified"])
+            for page in self._pages("list_objects_v2", folder):
+                yield from self._files_of(page)
+
+    def list_outside(self, *folders: str) -> Iterator[Listed]:
+        with self._doing("list"):
+            top = [*self._pages("list_objects_v2", "", Delimiter="/")]
+        for page in top:
+            yield from self._files_of(page)
+            for item in page.get("CommonPrefixes", ()):
+                if (folder := item["Prefix"].removeprefix(self._prefix).rstrip("/")) not in folders:
+                    yield from self.list(folder)
 
     def delete(self, name: str) -> None:
         with self._doing("delete"):
             self._storage.client.delete_object(**self._address(name))
 
+    def erase_old_versions(self, folder: str, check: Callable[[], None]) -> str:
+        """Delete markers stay: they hold nothing, and removing one before its version would bring the file back."""
+        pages = iter(self._pages("list_object_versions", folder))
+        try:
+            while page := self._unless_refused(partial(next, pages, None)):
+                for version in page.get("Versions", ()):
+                    if not version["IsLatest"]:
+                        address = {"Bucket": self._storage.bucket_name, "Key": version["Key"]}
+                        delete = self._storage.client.delete_object
+                        self._unless_refused(partial(delete, **address, VersionId=version["VersionId"]))
+                        check()
+        except ClientError as error:
+            if _status(error) != HTTPStatus.NOT_IMPLEMENTED:  # as it is by a store that has no versions
+                return f"any old versions in {self.label}/{folder} remain: {error}"
+        return ""
+
+    def _unless_refused(self, request: Callable[[], Any]) -> Any:
+        """A refusal, by a policy or an object lock, is raised as it is. An outage is reported as any other is."""
+        with self._doing("delete"):
+            try:
+                return request()
+            except ClientError as error:
+                if _status(error) >= HTTPStatus.INTERNAL_SERVER_ERROR and _status(error) != HTTPStatus.NOT_IMPLEMENTED:
+                    raise
+                refusal = error
+        raise refusal
+
     def warm_up(self) -> None:
         """The client takes half a second to make. If that fails, so will the first write, which reports it."""
         with suppress(Exception):
             _ = self._storage.client
+
+    def _pages(self, listing: str, folder: str, **options: str) -> Any:
+        below = {"Bucket": self._storage.bucket_name, "Prefix": self._prefix + (folder and f"{folder}/")}
+        return self._storage.client.get_paginator(listing).paginate(**below, **options)
+
+    def _files_of(self, page: Any) -> Iterator[Listed]:
+        for item in page.get("Contents", ()):
+            if not item["Key"].endswith("/"):  # consoles make these to stand for folders
+                yield Listed(item["Key"].removeprefix(self._prefix), item["Size"], item["LastModified"])
+
+    def _means_full(self, error: Exception) -> bool:
+        """AWS has no quotas. These are the words of MinIO and Ceph."""
+        return any(code in str(error) for code in ("StorageFull", "QuotaExceeded"))
 
     def _ask(self, request: Callable[..., Any], name: str, missing: str = "NoSuchKey", **options: str) -> Any:
         try:
@@ -94,3 +142,7 @@ class S3(Place):
         if ".." in name.split("/"):
             raise ValueError(f"{name} leads outside")
         return {"Bucket": self._storage.bucket_name, "Key": self._prefix + name}
+
+
+def _status(error: ClientError) -> int:
+    return int(error.response["ResponseMetadata"]["HTTPStatusCode"])

@@ -4,18 +4,22 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import accumulate
 
+from django.conf import settings
 from django.db.models import Count
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from crawlmgr.db import database
 from crawlmgr.servers import broker
 from crawlmgr.servers.celery_app import QUEUES
 from crawlmgr.system import backlog, checks
+from crawlmgr.system.backups import ages
 from stages import live
-from stages.execution import chores
 from stages.execution.contract import all_stages
-from stages.models import ChoreState, Run, SiteState
+from stages.execution.jobs import contract
+from stages.models import Run, SiteState
+from stages.reporting import jobs
 
 STORAGE_OPERATIONS = ("read", "write", "delete")
 
@@ -30,6 +34,7 @@ class Fleet(Collector):
             yield from _queues()
         if up["database"]:
             yield from _work()
+            yield from _jobs()
             yield from _backlog()
         if up["cache"]:
             live.share_counts()
@@ -55,11 +60,22 @@ def _work() -> Iterator[Metric]:
     yield _gauges("runs", "Each site's latest run.", "status", dict.fromkeys(Run.Status.values, 0) | latest)
     workers = backlog.workers_by_queue()
     yield _gauges("workers", "Workers that are alive.", "queue", {queue: workers[queue] for queue in QUEUES})
-    errors = dict(ChoreState.objects.values_list("name", "error"))
-    failing = {name: bool(errors.get(name)) for name in chores.all_chores()}
-    yield _gauges("chore_failing", "Whether the chore's last attempt failed.", "chore", failing)
     fetching = live.fetching(Run.objects.filter(status=Run.Status.RUNNING, stage="fetch").values_list("id", flat=True))
     yield _gauge("pages_per_second", "Pages fetched, now.", sum(run.pages_per_second for run in fetching.values()))
+
+
+def _jobs() -> Iterator[Metric]:
+    now, unfinished = database.now(), jobs.unfinished()
+    failing = {routine.name: bool(routine.error) for routine in jobs.routines()}
+    yield _gauges("chore_failing", "Whether the routine's last job failed.", "chore", failing)
+    by_kind = {kind: [one for one in unfinished if one.job.kind == kind] for kind in contract.all_kinds()}
+    yield _gauges("jobs", "Unfinished jobs.", "kind", {kind: len(found) for kind, found in by_kind.items()})
+    stuck = {kind: sum(one.is_stuck for one in found) for kind, found in by_kind.items()}
+    yield _gauges("jobs_stuck", "Those that have committed nothing for ten minutes.", "kind", stuck)
+    if newest := ages.newest_known():
+        yield _gauge("backup_age_seconds", "The age of the newest whole backup.", (now - newest).total_seconds())
+    if settings.BACKUP_URL:
+        yield _gauge("backup_interval_seconds", "How often one is due.", settings.BACKUP_HOURS * 3600)
 
 
 def _backlog() -> Iterator[Metric]:

@@ -36,6 +36,8 @@ MENU = {
         Item("Link graph", "hub", "admin:site_links", Role.VIEWER),
     ],
     "System": [
+        Item("Jobs", "pending_actions", "admin:job_list", Role.OPERATOR),
+        Item("Backups", "backup", "admin:backup_list"),
         Item("Notifications", "notifications", "admin:recipient_list"),
         Item("Users", "group", "admin:accounts_user_changelist"),
         Item("API tokens", "key", "admin:token_list", Role.VIEWER),

@@ -1,5 +1,16 @@
 """The admin's views of sites, runs and records."""
 
-from stages.admin import changes, dashboard, failures, list_files, records, rules, runs, site_detail, site_list
+from stages.admin import changes, dashboard, failures, jobs, list_files, records, rules, runs, site_detail, site_list
 
-__all__ = ["changes", "dashboard", "failures", "list_files", "records", "rules", "runs", "site_detail", "site_list"]
+__all__ = [
+    "changes",
+    "dashboard",
+    "failures",
+    "jobs",
+    "list_files",
+    "records",
+    "rules",
+    "runs",
+    "site_detail",
+    "site_list",
+]

@@ -23,6 +23,10 @@ class Comparison(forms.Form):
     after = forms.IntegerField(required=False)
 
 
+class Approval(forms.Form):
+    snapshot = forms.IntegerField(required=False)
+
+
 @admin_view("sites/<slug:slug>/changes/", get=Role.VIEWER)
 def site_changes(request: HttpRequest, slug: str) -> HttpResponse:
     site = get_object_or_404(Site, slug=slug)
@@ -59,7 +63,9 @@ def site_change(request: HttpRequest, slug: str, record_id: str) -> HttpResponse
 @admin_view("sites/<slug:slug>/approve/", post=Role.OPERATOR)
 def site_approve(request: HttpRequest, slug: str) -> HttpResponse:
     try:
-        snapshot = actions.approve(user_of(request), get_object_or_404(Site, slug=slug))
+        if not (form := Approval(request.POST)).is_valid():
+            raise Refused("snapshots are named by their numbers")
+        snapshot = actions.approve(user_of(request), get_object_or_404(Site, slug=slug), form.cleaned_data["snapshot"])
     except Refused as error:
         return back_with(request, error, "admin:site_detail", slug)
     messages.success(request, f"Published {snapshot.records:,} records.")

@@ -6,7 +6,7 @@ from django.utils import timezone
 from crawlmgr.accounts.models import Role
 from crawlmgr.web.charts import Bar, Chart
 from crawlmgr.web.views import admin_view, show
-from stages.reporting import overview, site_status
+from stages.reporting import jobs, overview, site_status
 
 SITES_SHOWN = 6
 RUNS_SHOWN = 12
@@ -29,6 +29,7 @@ def index(request: HttpRequest) -> HttpResponse:
         rows=overview.run_queues(RUNS_SHOWN),
         queues=overview.queues(),
         workers=list(overview.known_workers()[:WORKERS_SHOWN]),
+        stuck=[progress for progress in jobs.unfinished() if progress.is_stuck],
         span=span,
         spans=list(overview.SPANS),
         pages=sum(step.pages for step in steps),

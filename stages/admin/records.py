@@ -20,6 +20,7 @@ from sites.models import Site
 from stages import actions
 from stages.corpus import browsing, export_jobs
 from stages.models import Export
+from stages.reporting import jobs
 from stages.reporting.filters import SiteFilter
 
 RECORDS_SHOWN = 25
@@ -53,8 +54,10 @@ def export_list(request: HttpRequest) -> HttpResponse:
     form = ExportForm(request.POST or None)
     if form.is_valid():
         return start_export(request, _sites(request), form.cleaned_data["format"])
-    window = paging.newest_first(Export.objects.defer("site_ids"), request.GET.get("cursor", ""))
-    building = any(export.finished_at is None for export in window.items)
+    window = paging.newest_first(Export.objects.defer("site_ids", "parts"), request.GET.get("cursor", ""))
+    building = [export for export in window.items if export.finished_at is None]
+    for export in building:
+        export.detail = jobs.of_export(export)
     return show(request, "exports", "Exports", window=window, building=building, form=form, formats=export_jobs.FORMATS)
 
 
@@ -71,6 +74,8 @@ def start_export(request: HttpRequest, sites: QuerySet[Site], export_format: str
         return back_with(request, error, "admin:export_list")
     if export.status == Export.Status.READY:
         return redirect(reverse("admin:export_download", args=[export.pk]))
+    if export.status == Export.Status.FAILED:
+        return back_with(request, Refused(f"{export} failed: {export.detail}"), "admin:export_list")
     messages.success(request, f"{export} is being built. It will be ready for download here.")
     return redirect("admin:export_list")
 

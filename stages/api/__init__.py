@@ -2,7 +2,7 @@
 
 from rest_framework.routers import SimpleRouter
 
-from stages.api import changes, fleet, list_files, reads, records, rules, runs, sites
+from stages.api import changes, fleet, jobs, list_files, reads, records, rules, runs, sites
 
 router = SimpleRouter()
 router.register("sites", sites.Sites, "site")
@@ -17,5 +17,7 @@ router.register("why", runs.Why, "why")
 router.register("failures", runs.Failures, "failure")
 router.register("records", records.Records, "record")
 router.register("exports", records.Exports, "export")
+router.register("jobs", jobs.Jobs, "job")
+router.register("routines", jobs.Routines, "routine")
 router.register("", fleet.Fleet, "fleet")
 urlpatterns = router.urls

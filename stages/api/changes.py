@@ -17,8 +17,8 @@ from crawlmgr.web.api.views import Resource
 from sites.models import Site
 from stages import actions
 from stages.api.site_serializers import RecordSerializer
-from stages.corpus.changes import Feed, Kind, between, difference
-from stages.models import Snapshot
+from stages.corpus.changes import Feed, Kind, between, difference, of_deleted
+from stages.models import DeletedSite, Snapshot
 
 
 class ConcernSerializer(serializers.Serializer[Any]):
@@ -37,6 +37,10 @@ class SnapshotSerializer(serializers.ModelSerializer[Snapshot]):
 class ComparisonSerializer(serializers.Serializer[Any]):
     before = serializers.IntegerField(required=False, help_text="A snapshot; by default, the one published earlier.")
     after = serializers.IntegerField(required=False, help_text="By default, the held one or else the published one.")
+
+
+class ApprovalSerializer(serializers.Serializer[Any]):
+    snapshot = serializers.IntegerField(required=False, help_text="Refuse, if another one is held by now.")
 
 
 class ChangeSerializer(serializers.Serializer[Any]):
@@ -65,8 +69,10 @@ class History(Resource):
     @extend_schema(parameters=[ComparisonSerializer], responses=ChangeSerializer(many=True))
     @action(detail=True)
     def changes(self, request: Request, slug: str) -> Response:
-        """The records that were added, changed or removed between two snapshots."""
-        return self.listed(paging.of_list(self._feed().changes, *place(request)), ChangeSerializer)
+        """The records that were added, changed or removed between two snapshots. A deleted site has lost all."""
+        deleted = None if Site.objects.filter(slug=slug).exists() else DeletedSite.objects.filter(slug=slug).last()
+        found = of_deleted(deleted, self.query(ComparisonSerializer).get("before")) if deleted else self._feed().changes
+        return self.listed(paging.of_list(found, *place(request)), ChangeSerializer)
 
     @extend_schema(parameters=[ComparisonSerializer], responses=DifferenceSerializer)
     @action(detail=True, url_path="changes/(?P<record_id>[0-9a-f]+)")
@@ -78,11 +84,12 @@ class History(Resource):
         answer = {"before": before, "after": after, "difference": difference(before, after)}
         return Response(DifferenceSerializer(answer).data)
 
-    @extend_schema(request=None, responses=SnapshotSerializer)
+    @extend_schema(request=ApprovalSerializer, responses=SnapshotSerializer)
     @action(detail=True, methods=["post"])
     def approve(self, request: Request, slug: str) -> Response:
         """Publish the snapshot that was held back as degraded."""
-        return Response(SnapshotSerializer(actions.approve(self.user, self._site)).data)
+        named = self.body(ApprovalSerializer).get("snapshot")
+        return Response(SnapshotSerializer(actions.approve(self.user, self._site, named)).data)
 
     @property
     def _site(self) -> Site:

@@ -21,7 +21,7 @@ from stages import actions
 from stages.api.site_serializers import ChoiceSerializer, RecordSerializer
 from stages.corpus import browsing, export_jobs
 from stages.models import Export
-from stages.reporting import filters
+from stages.reporting import filters, jobs
 
 
 class RecordQuerySerializer(serializers.Serializer[Any]):
@@ -38,13 +38,17 @@ class NewExportSerializer(ChoiceSerializer):
 class ExportSerializer(serializers.ModelSerializer[Export]):
     expires_at = serializers.DateTimeField(allow_null=True)
     download = serializers.SerializerMethodField(help_text="The file's URL, once it is ready.")
+    progress = serializers.SerializerMethodField(help_text="How far it is, while it is being built.")
 
     class Meta:
         model = Export
         fields = [
             *("id", "label", "format", "status", "requested_by", "created_at", "finished_at", "expires_at"),
-            *("count", "size", "detail", "download"),
+            *("count", "size", "detail", "download", "progress"),
         ]
+
+    def get_progress(self, export: Export) -> str | None:
+        return None if export.finished_at else jobs.of_export(export)
 
     def get_download(self, export: Export) -> str | None:
         ready = export.status == Export.Status.READY
@@ -78,7 +82,7 @@ class Exports(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
     """Files of published records. Each is kept for a day."""
 
     roles = dict.fromkeys(["list", "retrieve", "create", "download"], Role.VIEWER)
-    queryset = Export.objects.defer("site_ids")
+    queryset = Export.objects.defer("site_ids", "parts")
     serializer_class = ExportSerializer
 
     @extend_schema(request=NewExportSerializer, responses={201: ExportSerializer, 202: ExportSerializer})

@@ -2,27 +2,29 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawlmgr.engine import urls
-from crawlmgr.engine.outcomes import Outcome, Reason
-from sites.options import OPTIONS, Group
-from stages.corpus import publishing, snapshots
+from crawlmgr.engine.dedupe import resemblance
+from crawlmgr.engine.outcomes import Reason
+from stages.corpus import carrying, publishing, snapshots
 from stages.corpus.tombstones import Tombstones
 from stages.execution.fates import NewFate
+from stages.execution.scratch import Scratch
 from stages.execution.slices import Slice
 from stages.files import tables
-from stages.models import Entry, Fate, SiteState, StageRun
+from stages.models import Snapshot
 
 EXAMPLES = 5
 
-_READ = [reason for reason in Reason if reason.outcome in (Outcome.DONE, Outcome.UNCHANGED)]
 _STORED = ["id", "url", "title", "language", "content_hash", "signature", "characters", "fields", "metadata"]
 _PLACES = ["records_row", "links_file", "links_row", "body_file", "body_offset", "body_length"]
+_STATE = ["id", "url", "records", "digest", "records_digest", "withheld", "undo"]
 _FILES = ("records_file", "links_file", "body_file")
 _SCHEMA = pa.schema(
     [
@@ -33,6 +35,7 @@ _SCHEMA = pa.schema(
         ("filled", pa.list_(pa.string())),  # the names of the fields that have a value
         ("entry", pa.int64()),
         ("carried", pa.bool_()),
+        ("replaced_in", pa.int64()),  # the page, if the site has replaced its one record since the last snapshot
         ("rank", pa.int64()),
         ("file_order", pa.int64()),  # so that records are given out in the order in which they were found
     ]
@@ -53,87 +56,118 @@ class _InOrder(Sequence[Any]):
 
 
 class Candidates:
-    def __init__(self, slice: Slice) -> None:
+    def __init__(self, slice: Slice, scratch: Scratch | None = None) -> None:
         self.run, self.site = slice.run, slice.site
-        self.given_up = publishing.failing_too_long(self.run)
-        self.left_out: list[NewFate] = []
-        # Of pages without records too: the link graph needs their links, and records name them as media.
-        of_pages = self.site.pages.order_by().values_list("links_file", "media_file").distinct()
-        self.file_ids: set[int] = {pk for ids in of_pages for pk in ids if pk}
-        self._tombstones = Tombstones()
+        self.published = Snapshot.objects.filter(pk=slice.published_id or 0).select_related("manifest", "site").first()
+        self._pages = self.site.pages.exclude(gone_in=self.run.pk).order_by()
         self._names = dict(self.site.files.values_list("id", "name"))
-        published = SiteState.objects.select_related("published__manifest").get(site=self.site).published
-        self._published = set(snapshots.survivors(published, "id")["id"].to_pylist()) if published else set()
-        file_ids = self.site.pages.filter(records__gt=0).order_by().values_list("records_file", flat=True).distinct()
-        parts = (pa.Table.from_pylist(list(self._rows(pk)), _SCHEMA) for pk in slice.checking(sorted(file_ids)))
-        table = pa.concat_tables([_SCHEMA.empty_table(), *parts])
+        self._tombstones = Tombstones()
+        self._gather(slice, scratch := scratch or Scratch(slice))
+        given_up = [row for table in scratch.get("given up") for row in table.to_pylist()]
+        self.given_up: set[int] = {row["page"] for row in given_up}
+        self.left_out = [
+            NewFate(row["entry"], Reason.FAILING_TOO_LONG) for row in given_up for _ in range(row["records"])
+        ]
+        table = pa.concat_tables([_SCHEMA.empty_table(), *(part.cast(_SCHEMA) for part in scratch.get("candidates"))])
         # The order decides who survives, and owes nothing to the order of fetching.
         by_claim = [("rank", "ascending"), ("url", "ascending"), ("id", "ascending")]
         self.order = pc.sort_indices(table, by_claim).to_numpy()
+        self.table = table
         self.hashes, self.signatures = (_InOrder(table[name], self.order) for name in ("content_hash", "signature"))
-        self.table = table.drop_columns("signature")
 
-    def measure(self, survives: Any) -> tuple[snapshots.Figures, dict[str, list[str]]]:
-        """The snapshot's figures, and URLs of its shortest records (under "") and of those that lack each field."""
-        survivors = self.table.select(["url", "characters", "filled"]).filter(survives)
-        stage_runs = self.run.current_stage_runs()
-        shaping = [option for option in OPTIONS if option.group in (Group.SCOPE, Group.EXTRACTION)]
-        filled = survivors["filled"].to_pylist()
-        figures = snapshots.Figures(
-            settings=urls.digest(self.site.start_urls, *(getattr(self.site, option.name) for option in shaping)),
-            records=len(survivors),
-            read=len(self.table) - (pc.sum(self.table["carried"]).as_py() or 0),
-            fetched_share=_share(stage_runs["fetch"], but=[Outcome.FAILED]),
-            extracted_share=_share(stage_runs["extract"], but=[Outcome.FAILED, Outcome.DROPPED]),
-            characters=pc.sum(survivors["characters"]).as_py() or 0,
-            length=round(pc.quantile(survivors["characters"])[0].as_py() or 0),
-            fields=dict(Counter(name for names in filled for name in names)),
-        )
-        examples = {"": survivors.select(["url", "characters"]).sort_by("characters")["url"][:EXAMPLES].to_pylist()}
-        for name in figures.fields:
-            lacking = [row for row, names in enumerate(filled) if name not in names][:EXAMPLES]
-            examples[name] = [survivors["url"][row].as_py() for row in lacking]
-        return figures, examples
+    @property
+    def file_ids(self) -> set[int]:
+        """Those that the snapshot needs. The link graph needs the links of pages without records too."""
+        of_pages = self._pages.values_list("links_file", "media_file", "records_file").distinct()
+        return {pk for ids in of_pages for pk in ids if pk}
 
-    def _rows(self, file_id: int) -> Iterator[dict[str, Any]]:
+    @cached_property
+    def published_ids(self) -> set[str]:
+        return set(snapshots.survivors(self.published, "id")["id"].to_pylist()) if self.published else set()
+
+    @cached_property
+    def _failing_too_long(self) -> set[int]:
+        return publishing.failing_too_long(self.run)
+
+    def _gather(self, slice: Slice, scratch: Scratch) -> None:
+        pages = self._pages.filter(records__gt=0, records_file__gt=slice.cursor.get("records_file", 0))
+        for file_id in sorted(pages.values_list("records_file", flat=True).distinct()):
+            rows = pa.Table.from_pylist(list(self._rows(file_id, scratch)), _SCHEMA)
+            if self._tombstones:
+                rows = rows.filter(pc.invert(self._tombstones.hide(rows, self.site.slug)))
+            scratch.add("candidates", rows)
+            scratch.advance(records_file=file_id)
+
+    def _rows(self, file_id: int, scratch: Scratch) -> Iterator[dict[str, Any]]:
         stored = tables.read(self._names[file_id], _STORED).to_pylist()
-        in_file = self.site.pages.filter(records__gt=0, records_file=file_id)
-        pages = list(in_file.values("id", "url", "records", "digest", "records_digest", *_PLACES))
-        entries, read = self._entries(page["url"] for page in pages)
-        file_order = min(filter(None, entries), default=0)
-        for page, entry in zip(pages, entries, strict=True):
-            if entry is None or self._tombstones.cover(page["url"]):  # it has left the scope
+        pages = list(self._pages.filter(records__gt=0, records_file=file_id).values(*_STATE, *_PLACES))
+        entries = carrying.entries_of(self.run, (page["url"] for page in pages))
+        file_order = min((entry for entry, _ in entries if entry), default=0)
+        for page, (entry, reason) in zip(pages, entries, strict=True):
+            if entry is None:  # it has left the scope
                 continue
-            if page["id"] in self.given_up:
-                self.left_out += [NewFate(entry, Reason.FAILING_TOO_LONG)] * page["records"]
+            if page["id"] in self._failing_too_long:
+                scratch.add(
+                    "given up", pa.table({"page": [page["id"]], "entry": [entry], "records": [page["records"]]})
+                )
                 continue
-            self.file_ids.add(file_id)
+            # What is stored now may be the error page that came in its stead.
+            has_body = page["digest"] == page["records_digest"] and not page["withheld"]
             place = page | {
                 "records_file": self._names[file_id],
                 "links_file": self._names.get(page["links_file"]),
-                # What is stored now may be the error page that came in its stead.
-                "body_file": self._names.get(page["body_file"]) if page["digest"] == page["records_digest"] else None,
+                "body_file": self._names.get(page["body_file"]) if has_body else None,
                 "entry": entry,
-                "carried": entry not in read,
+                "carried": reason not in carrying.READ,
+                "replaced_in": page["id"] if self._was_replaced(page) else None,
                 "file_order": file_order,
             }
             for row in range(page["records_row"], page["records_row"] + page["records"]):
-                record = stored[row]
-                rank = _rank(record, record["id"] in self._published, carried=entry not in read)
-                filled = [name for name, value in json.loads(record["fields"]).items() if value not in (None, "", [])]
-                yield place | record | {"records_row": row, "rank": rank, "filled": filled}
+                if (record := stored[row])["id"]:  # a purge leaves empty rows
+                    yield (
+                        place
+                        | record
+                        | {
+                            "records_row": row,
+                            "page_url": None if record["url"] == page["url"] else page["url"],
+                            "sketch": resemblance.sketch(record["signature"]),
+                            "rank": _rank(record, record["id"] in self.published_ids, carried=place["carried"]),
+                            "filled": filled(record["fields"]),
+                        }
+                    )
 
-    def _entries(self, page_urls: Iterable[str]) -> tuple[list[int | None], set[int]]:
-        """Each page's entry in this run, and those whose records this run made or confirmed."""
-        keys = [Entry.key_for(self.run.pk, url) for url in page_urls]
-        ids = dict(Entry.objects.filter(key__in=keys).exclude(status=Entry.Status.REFUSED).values_list("key", "id"))
-        read = Fate.objects.filter(entry__in=ids.values(), stage="extract", reason__in=_READ)
-        return [ids.get(key) for key in keys], set(read.values_list("entry_id", flat=True))
+    def _was_replaced(self, page: dict[str, Any]) -> bool:
+        if not (self.published and (undo := page["undo"]) and undo["snapshot"] == self.published.pk):
+            return False
+        return bool(undo["records"] == page["records"] == 1 and undo["records_digest"] != page["records_digest"])
 
 
-def _share(stage_run: StageRun, but: list[Outcome]) -> float:
-    """The share of a stage's inputs that did not end in one of these outcomes."""
-    return 1 - sum(stage_run.outcomes[outcome] for outcome in but) / max(stage_run.inputs, 1)
+def filled(fields: str) -> list[str]:
+    """The names of a stored record's fields that have a value."""
+    return [name for name, value in json.loads(fields).items() if value not in (None, "", [])]
+
+
+def measure(rows: tables.Table) -> dict[str, Any]:
+    """Some of a snapshot's figures, from rows that say `survives`, `carried`, `characters` and `filled`."""
+    survivors = rows.filter(rows["survives"])
+    return {
+        "records": len(survivors),
+        "read": len(rows) - (pc.sum(rows["carried"]).as_py() or 0),
+        "characters": pc.sum(survivors["characters"]).as_py() or 0,
+        "length": round(pc.quantile(survivors["characters"])[0].as_py() or 0),
+        "fields": dict(Counter(pc.list_flatten(survivors["filled"]).to_pylist())),
+    }
+
+
+def examples(rows: tables.Table) -> dict[str, list[str]]:
+    """URLs of the shortest records, under "", and of those that lack each field."""
+    survivors = rows.select(["url", "characters", "filled"]).filter(rows["survives"])
+    names = survivors["filled"].to_pylist()
+    found = {"": survivors.select(["url", "characters"]).sort_by("characters")["url"][:EXAMPLES].to_pylist()}
+    for name in {name for each in names for name in each}:
+        lacking = [row for row, each in enumerate(names) if name not in each][:EXAMPLES]
+        found[name] = [survivors["url"][row].as_py() for row in lacking]
+    return found
 
 
 def _rank(record: dict[str, Any], published: bool, *, carried: bool) -> int:

@@ -2,24 +2,26 @@
 
 import difflib
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cached_property
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crawlmgr.engine.records import ChangedRecord, Record
+from crawlmgr.engine.records import ChangedRecord, Metadata, Record
 from crawlmgr.errors import Refused
 from sites.models import Site
-from stages.corpus import snapshots
+from stages.corpus import removals, snapshots
 from stages.files import tables
-from stages.models import Run, SiteState, Snapshot
+from stages.models import DeletedSite, Removal, Run, SiteState, Snapshot
 
 MAX_DIFF_LINES = 5000  # comparing takes time by the square of the lines that differ
 
-_COLUMNS = ("id", "url", "title", "content_hash", "records_file", "records_row")
+_COLUMNS = ("id", "url", "title", "content_hash", "records_file", "records_row", "duplicate_of")
 
 
 class Kind(StrEnum):
@@ -34,6 +36,12 @@ class Change:
     id: str
     url: str
     title: str
+    is_stored: bool = True  # False once it is taken down, or its site deleted: then only its id and URL are left
+
+    def removal(self, source: str, at: datetime) -> ChangedRecord:
+        metadata: Any = dict.fromkeys(Metadata.__annotations__, "")
+        moment = at.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        return ChangedRecord(self.id, "", source, self.url, "", "", moment, "", metadata, change=Kind.REMOVED.value)
 
 
 @dataclass
@@ -49,31 +57,51 @@ class Feed:
         old, new = self._hashes(self._old), self._hashes(self._new)
         kinds = {pk: Kind.CHANGED if pk in old else Kind.ADDED for pk in new if old.get(pk) != new[pk]}
         removed = dict.fromkeys(old.keys() - new.keys(), Kind.REMOVED)
-        return [
+        stored = [
             Change(among[row["id"]], **row)
             for table, among in ((self._new, kinds), (self._old, removed))
             for row in _only(table, among).select(["id", "url", "title"]).to_pylist()
         ]
+        return stored + _lost((pk, url) for pk, url in self._taken_down().items() if pk not in new and pk not in old)
 
     def records(self) -> Iterator[ChangedRecord]:
-        kinds = {change.id: change.kind for change in self.changes}
+        kinds = {change.id: change.kind for change in self.changes if change.is_stored}
         for record in snapshots.records_at(_only(self._new, kinds)):
             yield ChangedRecord(**vars(record), change=kinds[record.id].value)
         removed = {pk: kind for pk, kind in kinds.items() if kind is Kind.REMOVED}
         for record in snapshots.records_at(_only(self._old, removed)):
             yield ChangedRecord(**vars(replace(record, text="", fields={})), change=Kind.REMOVED.value)
+        yield from (
+            one.removal(self.after.site.slug, self.after.created_at) for one in self.changes if not one.is_stored
+        )
 
     def versions(self, record_id: str) -> tuple[Record | None, Record | None]:
         before, after = (next(snapshots.records_at(_only(rows, [record_id])), None) for rows in (self._old, self._new))
         return before, after
 
-    @cached_property
+    @property
     def _new(self) -> tables.Table:
-        return snapshots.survivors(self.after, *_COLUMNS)
+        return self._sides[1][0]
+
+    @property
+    def _old(self) -> tables.Table:
+        return self._sides[0][0]
 
     @cached_property
-    def _old(self) -> tables.Table:
-        return snapshots.survivors(self.before, *_COLUMNS) if self.before else self._new.slice(0, 0)
+    def _sides(self) -> list[list[tables.Table]]:
+        """Of each snapshot, the survivors that may be seen and those that were taken down."""
+        read = (snapshots.split(snapshot, *_COLUMNS) for snapshot in (self.before, self.after) if snapshot)
+        sides = [[rows.filter(pc.is_null(rows["duplicate_of"])) for rows in side] for side in read]
+        return sides if self.before else [[rows.slice(0, 0) for rows in sides[0]], *sides]
+
+    def _taken_down(self) -> dict[str, str]:
+        """URLs by id. A reader of the feed may have had them from either snapshot, or from one in between."""
+        if not self.before:
+            return {}
+        hidden = {row["id"]: row["url"] for _, rows in self._sides for row in rows.select(["id", "url"]).to_pylist()}
+        first, last = sorted([self.before.pk, self.after.pk])
+        purged = Removal.objects.filter(site_id=self.after.site_id, first_snapshot__lte=last, last_snapshot__gte=first)
+        return hidden | dict(purged.order_by("id").values_list("record_id", "url"))
 
     @staticmethod
     def _hashes(table: tables.Table) -> dict[str, str]:
@@ -107,6 +135,25 @@ def since(published: Snapshot, run: Run) -> Feed:
     return Feed(before, published)
 
 
+def of_deleted(site: DeletedSite, before: int | None = None) -> list[Change]:
+    """All that it gave out from a snapshot on, by default its last."""
+    removals.note_all(site)
+    first = before or (site.snapshots[-1]["id"] if site.snapshots else 0)
+    lost = Removal.objects.filter(site_id=site.site_id or 0, last_snapshot__gte=first)
+    return _lost(lost.order_by("id").values_list("record_id", "url"))
+
+
+def of_deleted_since(site: DeletedSite, run: Run) -> Iterator[ChangedRecord]:
+    over = run.finished_at or run.created_at
+    if run.site_id == site.site_id:  # a rerun may have replaced the snapshot that the reader had
+        earlier = [one for one in site.snapshots if one["run"] <= run.pk]
+        earlier = [one for one in earlier if one["run"] == earlier[-1]["run"]][:1]
+    else:
+        earlier = [one for one in site.snapshots if datetime.fromisoformat(one["published_at"]) <= over]
+    if earlier and site.deleted_at >= over:
+        yield from (change.removal(site.slug, site.deleted_at) for change in of_deleted(site, earlier[-1]["id"]))
+
+
 def difference(before: Record | None, after: Record | None) -> list[str]:
     """The lines of a unified diff of the fields and the text."""
     old, new = _lines(before), _lines(after)
@@ -125,6 +172,10 @@ def _lines(record: Record | None) -> list[str]:
         return []
     fields = [f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in sorted(record.fields.items())]
     return [*fields, *filter(None, record.text.split("\n"))]
+
+
+def _lost(records: Iterable[tuple[str, str]]) -> list[Change]:
+    return [Change(Kind.REMOVED, pk, url, "", is_stored=False) for pk, url in records]
 
 
 def _only(table: tables.Table, ids: Collection[str]) -> tables.Table:

@@ -1,73 +1,146 @@
 """The work of `dedupe`. Its inputs are all the records that the site's pages have, from this run or an earlier one."""
 
+import json
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict, astuple, replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawlmgr.db import database
 from crawlmgr.engine import urls
-from crawlmgr.engine.dedupe.finder import Duplicate, find_duplicates
+from crawlmgr.engine.dedupe.finder import Duplicate, SoFar, find_duplicates
 from crawlmgr.engine.outcomes import Reason
-from stages.corpus import health, publishing, snapshots
+from stages.corpus import candidates, carrying, expectations, health, publishing, snapshots, stand_ins
 from stages.corpus.candidates import Candidates
 from stages.corpus.graph import building
 from stages.execution import fates
 from stages.execution.fates import NewFate
+from stages.execution.scratch import Scratch
 from stages.execution.slices import Slice
 from stages.files import tables
 from stages.models import File, Page, Snapshot, StageRun, Tally
 
 PIECE = 5000  # rows that are copied or written at a time
+MAX_STAND_INS = 20
+
+_DUPLICATES = pa.schema(
+    [("index", pa.int64()), ("survivor", pa.int64()), ("similarity", pa.float64()), ("exact", pa.bool_())]
+)
+
+
+class _SavedSoFar(SoFar):
+    """Each save holds all that has been found, and the last counts."""
+
+    def __init__(self, scratch: Scratch) -> None:
+        super().__init__()
+        self._scratch = scratch
+        for table in scratch.get("so far")[-1:]:
+            parts, self.judged, verdicts, fullest = json.loads(table["json"][-1].as_py())
+            self.data_parts = {index: bytes.fromhex(part) for index, part in parts}
+            self.verdicts, self.fullest = {row[0]: Duplicate(*row) for row in verdicts}, dict(fullest)
+
+    def pause(self) -> None:
+        self._scratch.advance(self._add)
+
+    def _add(self) -> None:
+        parts = [(index, part.hex()) for index, part in self.data_parts.items()]
+        state = parts, self.judged, list(map(astuple, self.verdicts.values())), list(self.fullest.items())
+        self._scratch.add("so far", pa.table({"json": [json.dumps(state)]}))
 
 
 class Deduplication:
+    """Each part moves the slice's cursor, so a large site takes as many slices as it needs."""
+
     def __init__(self, slice: Slice) -> None:
         self.slice = slice
         self.site = slice.site
-        # The graph first, so that its memory is free again before the candidates are read.
-        self.graph_file = building.build(slice)
-        self.candidates = Candidates(slice)
-        self.table = self.candidates.table
+        self.scratch = Scratch(slice)
 
     def run(self) -> None:
-        duplicates = self._duplicates()
-        manifest = self._manifest(duplicates)
-        own_files = [self._save(manifest), self.graph_file]
-        self._record_fates({duplicate.index: duplicate for duplicate in duplicates})
-        self._mark_paths_to_records()
-        figures, examples = self.candidates.measure(pc.is_null(manifest["duplicate_of"]))
-        symptoms = health.judge(self.slice.run, figures, examples)
+        try:
+            self._run()
+        except FileNotFoundError as error:
+            if "/scratch-" not in str(error):
+                raise
+            self._start_over()
+
+    def _run(self) -> None:
+        slice, scratch = self.slice, self.scratch
+        carrying.undo_unconfirmed(slice)
+        if "graph" not in slice.cursor:  # first, so that its memory is free again before the candidates are read
+            building.prepare(slice, scratch)
+            scratch.advance(graph="done")
+        self.candidates = Candidates(slice, scratch)
+        self.table = self.candidates.table
+        if "duplicates" not in slice.cursor:
+            found = self._find_duplicates()
+            if rows := stand_ins.find(self.candidates, found, self._stand_ins):
+                return self._start_over(self.table.take(rows))
+            scratch.add("duplicates", pa.Table.from_pylist([vars(duplicate) for duplicate in found], _DUPLICATES))
+            scratch.advance(duplicates="done")
+        duplicates = {row["index"]: Duplicate(**row) for row in scratch.get("duplicates")[0].to_pylist()}
+        self._record_fates(duplicates)
+        self._finish(self._manifest(list(duplicates.values())))
+        return scratch.delete()
+
+    def _start_over(self, stand_in_rows: tables.Table | None = None) -> None:
+        known = set(self.slice.cursor.get("stand_ins", ()))
         with self.slice.transaction():
+            if stand_in_rows is not None:
+                pages, entries = (stand_in_rows[name].to_pylist() for name in ("replaced_in", "entry"))
+                carrying.count_as_unread(self.slice, dict(zip(pages, entries, strict=True)))
+                known.update(stand_in_rows["content_hash"].to_pylist()[:MAX_STAND_INS])
+            StageRun.objects.filter(pk=self.slice.stage_run.pk).update(cursor={"stand_ins": sorted(known)})
+        self.scratch.delete()
+
+    @property
+    def _stand_ins(self) -> list[str]:
+        """Those of the last snapshot are remembered for as long as any page shows one."""
+        last = self.site.snapshots.values_list("figures", flat=True).first() or {}
+        return [*self.slice.cursor.get("stand_ins", ()), *last.get("stand_ins", ())]
+
+    def _finish(self, manifest: tables.Table) -> None:
+        slice, published = self.slice, self.candidates.published
+        rows = manifest.append_column("survives", pc.is_null(manifest["duplicate_of"]))
+        figures = expectations.figures(slice, rows)
+        if self.site.pages.filter(reason=Reason.STAND_IN).exists():
+            figures = replace(figures, stand_ins=list(dict.fromkeys(self._stand_ins))[:MAX_STAND_INS])
+        expected = expectations.expected(slice, published, figures, rows) if published else None
+        symptoms = health.judge(slice.run, figures, candidates.examples(rows), expected)
+        if not symptoms:
+            building.store_ranks(slice, self.scratch)
+            self._mark_paths_to_records()
+        own_files = [self._save(manifest), building.save(slice, self.scratch)]
+        needed = self.candidates.file_ids
+        with slice.transaction():
             File.objects.bulk_create(own_files)
             snapshot = Snapshot.objects.create(
                 site=self.site,
-                run=self.slice.run,
+                run=slice.run,
                 format=tables.FORMAT,
                 manifest=own_files[0],
                 records=figures.records,
-                duplicates=len(duplicates),
+                duplicates=len(rows) - figures.records,
                 figures=asdict(figures),
                 concerns=[asdict(symptom) for symptom in symptoms],
             )
-            for ids in database.chunks([*self.candidates.file_ids, *(file.pk for file in own_files)]):
+            for ids in database.chunks([*needed, *(file.pk for file in own_files)]):
                 File.objects.filter(id__in=ids).update(named_by=snapshot.pk)
-            StageRun.objects.filter(pk=self.slice.stage_run.pk).update(produced=figures.records)
+            StageRun.objects.filter(pk=slice.stage_run.pk).update(produced=figures.records)
             if symptoms:
                 publishing.hold(snapshot)
             else:
-                publishing.count_failures(self.slice.run, self.candidates.given_up)
+                publishing.count_failures(slice.run, self.candidates.given_up)
                 publishing.publish(snapshot)
-            self.slice.finish_stage()
+            slice.finish_stage()
 
-    def _duplicates(self) -> list[Duplicate]:
+    def _find_duplicates(self) -> list[Duplicate]:
         """By their rows in the table, where the finder counts in the order of claims."""
-        candidates, row_of = self.candidates, self.candidates.order.item
-        found = find_duplicates(
-            candidates.hashes, candidates.signatures, self._texts, self.site.similarity, self.slice.check
-        )
-        del candidates.signatures
+        chosen, row_of, so_far = self.candidates, self.candidates.order.item, _SavedSoFar(self.scratch)
+        threshold = self.slice.cursor.setdefault("similarity", self.site.similarity)
+        found = find_duplicates(chosen.hashes, chosen.signatures, self._texts, threshold, self.slice.check, so_far)
+        self.scratch.free("so far")
         return [replace(one, index=row_of(one.index), survivor=row_of(one.survivor)) for one in found]
 
     def _texts(self, indexes: set[int]) -> Iterator[tuple[int, str]]:
@@ -92,18 +165,27 @@ class Deduplication:
         return tables.save(self.slice.run, self.slice.stage_run, File.Kind.MANIFEST, pieces, snapshots.MANIFEST)
 
     def _record_fates(self, duplicates: dict[int, Duplicate]) -> None:
-        """In pieces, so that no transaction is long. What an earlier slice left of them is cleared first."""
-        stage_run, left_out = self.slice.stage_run, self.candidates.left_out
-        with self.slice.transaction():
-            fates.of(stage_run).delete()
-            Tally.objects.filter(stage_run=stage_run).delete()
-            StageRun.objects.filter(pk=stage_run.pk).update(inputs=len(self.table) + len(left_out))
-            fates.record(stage_run, left_out)
-        inputs = enumerate(zip(self.table["entry"].to_pylist(), self.table["carried"].to_pylist(), strict=True))
-        new_fates = (self._fate(entry, carried, duplicates.get(index)) for index, (entry, carried) in inputs)
-        for chunk in self.slice.checking(database.chunks(new_fates, PIECE)):
-            with self.slice.transaction():
-                fates.record(stage_run, chunk)
+        """In pieces, so that no transaction is long. What an earlier start left of them is cleared first."""
+        slice, stage_run, left_out = self.slice, self.slice.stage_run, self.candidates.left_out
+        if "fates" not in slice.cursor:
+            with slice.transaction():
+                fates.of(stage_run).delete()
+                Tally.objects.filter(stage_run=stage_run).delete()
+                StageRun.objects.filter(pk=stage_run.pk).update(inputs=len(self.table) + len(left_out))
+                fates.record(stage_run, left_out)
+        for start in slice.checking(range(slice.cursor.get("fates", 0), len(self.table), PIECE)):
+            piece = self.table.select(["entry", "carried"]).slice(start, PIECE).to_pylist()
+            new_fates = [
+                self._fate(row["entry"], row["carried"], duplicates.get(index))
+                for index, row in enumerate(piece, start)
+            ]
+            if start + PIECE >= len(self.table) and "fates" not in slice.cursor:  # the only piece needs no cursor
+                with slice.transaction():
+                    fates.record(stage_run, new_fates)
+            else:
+                self.scratch.save()
+                with slice.saving(fates=start + PIECE):
+                    fates.record(stage_run, new_fates)
 
     def _fate(self, entry: int, carried: bool, duplicate: Duplicate | None) -> NewFate:
         if duplicate is None:
@@ -115,11 +197,12 @@ class Deduplication:
 
     def _mark_paths_to_records(self) -> None:
         """The pages without a record through which the crawl came to one. The next run asks for them as known."""
-        barren = self.site.pages.filter(records=0)
+        pages = self.site.pages.exclude(gone_in=self.slice.run.pk)
+        barren = pages.filter(records=0)
         parent_of = {urls.key(url): (pk, found_on) for pk, url, found_on in barren.values_list("id", "url", "found_on")}
         leading: set[int] = set()
         if parent_of:
-            for url in self.site.pages.filter(records__gt=0).values_list("found_on", flat=True).distinct():
+            for url in pages.filter(records__gt=0).values_list("found_on", flat=True).distinct():
                 while url and (found := parent_of.pop(urls.key(url), None)):
                     pk, url = found
                     leading.add(pk)

@@ -34,9 +34,12 @@ class _Usual:
         return float(median(figures.fields.get(name, 0) for figures in self.history))
 
 
-def judge(run: Run, figures: Figures, examples: dict[str, list[str]]) -> list[Symptom]:
-    """`examples` has URLs of the shortest records under "", and of records that lack a field under its name."""
-    history = _history(run, figures)
+def judge(run: Run, figures: Figures, examples: dict[str, list[str]], expected: Figures | None = None) -> list[Symptom]:
+    """`examples` has URLs of the shortest records under "", and of records that lack a field under its name.
+
+    After a change of options, `expected` takes the place of the history.
+    """
+    history = [expected] if expected else _history(run, figures)
     return list(_symptoms(run, figures, _Usual(history), examples)) if history else []
 
 
@@ -45,7 +48,7 @@ def _history(run: Run, figures: Figures) -> list[Figures]:
     history = []
     for snapshot in run.site.snapshots.filter(published_at__isnull=False)[:HISTORY]:
         earlier = Figures(**snapshot.figures)
-        if earlier.settings != figures.settings:
+        if not earlier.is_comparable(figures):
             break
         history.append(earlier)
         if snapshot.approved_by:

@@ -22,6 +22,7 @@ _UNREAD = [
     *(reason for reason in fates.FAILURES if reason is not Reason.BODY_MISSING),
     *(Reason.REDIRECTED, Reason.UNWANTED_TYPE, Reason.NO_TEXT, Reason.SOFT_404),
     *(Reason.LOGIN_WALL, Reason.CONSENT_WALL, Reason.EMPTY_SHELL, Reason.INVALID_RECORD, Reason.NO_ITEMS),
+    *(Reason.STAND_IN, Reason.TAKEN_DOWN),
 ]
 
 published = Signal()  # with `snapshot`, inside the transaction that publishes it
@@ -32,6 +33,7 @@ def publish(snapshot: Snapshot) -> None:
     snapshot.published_at = database.now()
     snapshot.save(update_fields=["published_at", "approved_by"])
     SiteState.objects.filter(site_id=snapshot.site_id).update(published=snapshot, held=None)
+    Page.objects.filter(site=snapshot.site_id, gone_in=snapshot.run_id).delete()
     published.send(Snapshot, snapshot=snapshot)
 
 
@@ -39,8 +41,8 @@ def hold(snapshot: Snapshot) -> None:
     SiteState.objects.filter(site_id=snapshot.site_id).update(held=snapshot)
 
 
-def approve(site: Site, by: str) -> Snapshot:
-    """Publish the held snapshot. From then on the site is judged by it, and not by what came before."""
+def approve(site: Site, by: str, snapshot_id: int | None = None) -> Snapshot:
+    """Publish the held snapshot, if it is the one named. From then on the site is judged by it alone."""
     with database.writing():
         state = SiteState.objects.filter(site=site).first()
         if state:
@@ -48,6 +50,11 @@ def approve(site: Site, by: str) -> Snapshot:
             state.refresh_from_db()
         if state is None or state.held is None:
             raise Refused(f"{site.slug} has no snapshot that is held back")
+        if snapshot_id not in (None, state.held_id):
+            raise Refused(
+                f"nothing was published: {site.slug} now holds back {state.held} of run {state.held.run_id}, "
+                f"and not snapshot {snapshot_id}; look at that one first"
+            )
         state.held.approved_by = by
         publish(state.held)
         SiteState.objects.filter(site=site).update(alerted=False)

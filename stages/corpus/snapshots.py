@@ -1,7 +1,7 @@
 """A snapshot's manifest: one row for each record, saying where it is stored and whether it is a duplicate."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
@@ -30,6 +30,9 @@ MANIFEST = pa.schema(
         ("body_length", pa.int32()),
         ("duplicate_of", pa.string()),  # the survivor's id, or null for a survivor
         ("similarity", pa.float32()),
+        # Manifests of earlier versions lack these.
+        ("page_url", pa.string()),  # null unless the record has a URL of its own
+        ("sketch", pa.binary()),  # see `engine.dedupe.resemblance`
     ]
 )
 
@@ -46,17 +49,37 @@ class Figures:
     characters: int
     length: int  # the median
     fields: dict[str, int]  # how many records have each
+    options: dict[str, str] = field(default_factory=dict)  # a hash of each option that shapes it
+    extraction: str = ""  # a hash of the extractor's version and settings
+    takedowns: int = 0  # that had touched the site
+    stand_ins: list[str] = field(default_factory=list)  # the content hashes of texts that pages show in place of theirs
+
+    def is_comparable(self, other: "Figures") -> bool:
+        """Whether only the site can have made a difference. Earlier versions did not note the extractor."""
+        same_extraction = self.extraction == other.extraction or not (self.extraction and other.extraction)
+        return same_extraction and (self.settings, self.takedowns) == (other.settings, other.takedowns)
 
 
 def survivors(snapshot: Snapshot, *columns: str) -> tables.Table:
     """The manifest's rows for the records that the snapshot gives out, in the order of storage."""
-    manifest = tables.read(snapshot.manifest.name, list({*columns, "url", "duplicate_of"}) if columns else None)
-    manifest = manifest.filter(pc.is_null(manifest["duplicate_of"]))
-    if tombstones := Tombstones():
-        manifest = manifest.filter(
-            pa.array([not tombstones.cover(url) for url in manifest["url"].to_pylist()], pa.bool_())
-        )
-    return manifest
+    manifest = visible(snapshot, *([*columns, "duplicate_of"] if columns else []))
+    return manifest.filter(pc.is_null(manifest["duplicate_of"]))
+
+
+def visible(snapshot: Snapshot, *columns: str) -> tables.Table:
+    """The manifest's rows, with the duplicates, but without what was taken down."""
+    return split(snapshot, *columns)[0]
+
+
+def split(snapshot: Snapshot, *columns: str) -> tuple[tables.Table, tables.Table]:
+    """The rows that may be seen, and those that were taken down and are not yet purged."""
+    tombstones = Tombstones()
+    judged = ("url", "page_url", "content_hash") if tombstones else ("url",)
+    manifest = tables.read(snapshot.manifest.name, list({*columns, *judged}) if columns else None)
+    if not tombstones:
+        return manifest, manifest.slice(0, 0)
+    hidden = tombstones.hide(manifest, snapshot.site.slug)
+    return manifest.filter(pc.invert(hidden)), manifest.filter(hidden)
 
 
 def records(snapshot: Snapshot) -> Iterator[Record]:

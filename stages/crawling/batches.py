@@ -7,17 +7,17 @@ import tempfile
 from django.conf import settings
 from django.utils import timezone
 
-from crawlmgr.db import database
 from crawlmgr.engine import warc
 from crawlmgr.engine.limits import MEBIBYTE
 from crawlmgr.engine.outcomes import Reason
 from stages import files
+from stages.corpus.tombstones import Tombstones
 from stages.crawling.frontier import Frontier
 from stages.crawling.revisits import fetch_options
 from stages.crawling.visits import Visit
 from stages.execution import fates
-from stages.execution.slices import Slice
-from stages.files import tables
+from stages.execution.slices import Overtaken, Slice
+from stages.files import tables, traces
 from stages.models import QUICK_DELAY, Batch, Entry, File, Page
 
 FEWEST_PAGES = 32
@@ -26,6 +26,7 @@ MAX_BYTES = 32 * MEBIBYTE
 _FETCH_FIELDS = [
     *("url", "found_on", "depth", "trail", "etag", "last_modified", "checked_at", "reply_seconds", "digest"),
     *("body_file", "body_offset", "body_length", "links_file", "links_row", "opt_outs"),
+    *("withheld", "gone_in", "undo"),
 ]
 _GONE = (Reason.NOT_FOUND, Reason.ROBOTS_FORBIDS, Reason.RESERVED)
 _SAFE_HEADER = re.compile(r"[\x20-\x7e\x80-\xff]{0,500}")
@@ -55,7 +56,7 @@ class PendingBatch:
         return sum(entry.kind != Entry.Kind.LISTING for entry, _, _ in self._settled)
 
     def add_fate(self, entry: Entry, reason: Reason, detail: str = "") -> None:
-        """If the page is gone, all that is known of it goes too, and the next snapshot is without its records."""
+        """If the page is gone, this run's snapshot is without its records. It is forgotten when that is published."""
         self._settled.append((entry, reason, detail))
         if reason in _GONE:
             self._gone.append(entry)
@@ -63,7 +64,7 @@ class PendingBatch:
     def add_known(self, entry: Entry, page: Page, reason: Reason) -> None:
         if reason is not Reason.NOT_DUE:
             page.checked_at = timezone.now()
-        page.found_on, page.depth = entry.found_on, entry.depth
+        page.found_on, page.depth, page.gone_in = entry.found_on, entry.depth, None
         self._pages.append((entry, page))
         self.add_fate(entry, reason)
 
@@ -72,7 +73,10 @@ class PendingBatch:
         assert reply is not None
         page = visit.page or Page(site=site, key=Page.key_for(site.pk, entry.url))
         same = visit.stored is not None and page.digest == visit.digest
-        if not (same and page.body_file_id):
+        if page.digest != visit.digest:
+            page.remember(self.slice.published_id)
+        if not (same and (page.body_file_id or page.withheld)):
+            page.withheld = False
             if not self._warc.tell():
                 self._warc.write(warc.info_record())
             page.url, page.body_offset, page.body_length = entry.url, self._warc.tell(), len(visit.warc_record)
@@ -98,12 +102,16 @@ class PendingBatch:
             ]
 
     def write_rows(self, frontier: Frontier) -> None:
-        File.objects.bulk_create(self._files)
+        if self._files:
+            stored = [page.url for page in self._with_new_body]
+            if any(map(Tombstones().cover, stored)):
+                raise Overtaken(self._files)
+            File.objects.bulk_create(self._files)
+            traces.save(self._files[0], traces.of_urls(stored))
         for page in self._with_new_body:
             page.body_file, page.links_file = self._files
         frontier.settle(self._settled)
-        for keys in database.chunks(Page.key_for(self.slice.site.pk, entry.url) for entry in self._gone):
-            Page.objects.filter(key__in=keys).delete()
+        Page.mark_gone(self.slice.site.pk, (entry.url for entry in self._gone), self.slice.run.pk)
         if self._pages:
             Page.save_all([page for _, page in self._pages], _FETCH_FIELDS)
             batch = Batch.objects.create(run=self.slice.run, pages=len(self._pages))

@@ -44,6 +44,8 @@ class Decider:
         if page and stored and not self.revisits.is_due(entry, page):
             self.traps.count(lead(entry), new=not page.trail)
             return Reused(page, stored, Reason.NOT_DUE)
+        if page and stored and self.revisits.is_doubtful(page):
+            page.last_modified = ""
         return Visit(entry, page, stored, reserved, self.site.wanted)
 
     def _looks_like_trap(self, entry: Entry, page: Page | None) -> bool:

@@ -29,7 +29,7 @@ def follow(frontier: Frontier, entry: Entry, target: str, status: int) -> Entry 
     following = Entry.objects.get(key__in=frontier.admit([found]))
     frontier.settle([(entry, Reason.REDIRECTED, target)])
     if status in PERMANENT:
-        Page.objects.filter(key=Page.key_for(site.pk, entry.url)).delete()
+        Page.mark_gone(site.pk, [entry.url], frontier.run.pk)
 
     # A URL that has redirected before is asked again if a cookie may now let it through, or to find a loop's end.
     again = following.status == Status.SETTLED and (frontier.checkpoint.cookies or entry.hops)

@@ -8,11 +8,14 @@ from django.utils import timezone
 
 from crawlmgr.engine.documents import Scan
 from crawlmgr.engine.extraction import settings_hash
+from crawlmgr.engine.outcomes import Reason
 from sites.models import Rendering, Site
 from sites.schedules import PERIODS
 from stages.execution.slices import Slice
 from stages.files import tables
 from stages.models import Entry, File, Page
+
+_FALSE_PAGES = (Reason.SOFT_404, Reason.BOT_CHALLENGE, Reason.LOGIN_WALL, Reason.CONSENT_WALL, Reason.STAND_IN)
 
 
 def fetch_options(site: Site) -> str:
@@ -27,7 +30,7 @@ def has_intervals(site: Site) -> bool:
 
 class Revisits:
     def __init__(self, slice: Slice) -> None:
-        self.site = slice.site
+        self.site, self._published_id = slice.site, slice.published_id
         self._reuse = not (slice.run.full or any(slice.stage_runs[name].afresh for name in ("discover", "fetch")))
         self._rules, self._has_intervals = self.site.rules, has_intervals(self.site)
         self._links_in = functools.lru_cache(maxsize=4)(self._read_links)
@@ -49,7 +52,17 @@ class Revisits:
         stored = self._links_in(page.links_file_id)
         return None if stored is None else tables.links_at(stored, page.links_row, fetch_options(self.site))
 
+    def is_doubtful(self, page: Page) -> bool:
+        """Whether the stored body may be a stand-in, such as a maintenance page.
+
+        Its Last-Modified would be later than the real page's, which the server would then call unchanged for ever.
+        """
+        failed = page.reason in _FALSE_PAGES or bool(page.records and page.digest != page.records_digest)
+        return failed or page.has_changed_since(self._published_id)
+
     def is_due(self, entry: Entry, page: Page) -> bool:
+        if page.gone_in or page.has_changed_since(self._published_id):  # by a run that was not published
+            return True
         if not self._has_intervals or (entry.modified_at and entry.modified_at > page.checked_at):
             return True
         age = timezone.now() - page.checked_at

@@ -13,7 +13,7 @@ from crawlmgr.engine.discovery.sitemaps import Listing
 from crawlmgr.engine.outcomes import Reason
 from crawlmgr.engine.policy.robots import Robots
 from sites.models import Site
-from stages.models import Entry, Page
+from stages.models import Entry, Page, SiteState
 
 Kind = Entry.Kind
 
@@ -75,7 +75,10 @@ def linked(page: Entry | Found, links: Iterable[str], trail: int = 0) -> Iterato
 
 def known(site: Site) -> Iterator[list[Found]]:
     """Pages that yielded a record or led to one. They are asked for even if nothing links to them any more."""
-    pages = site.pages.filter(Q(records__gt=0) | Q(led_to_record=True), media_file=None)  # media come with their page
+    published = SiteState.objects.filter(site=site).values_list("published", flat=True).first() or 0
+    had_records = Q(undo__snapshot=published, undo__records__gt=0, undo__media_file_id=None)
+    wanted = Q(records__gt=0) | Q(led_to_record=True) | had_records
+    pages = site.pages.filter(wanted, media_file=None)  # media come with their page
     for rows in database.in_pieces(pages, "url", "found_on", "depth", "trail", "rank"):
         yield [
             # A depth limit needs each page reached by its shortest way, so there the order stays breadth-first.
@@ -86,9 +89,9 @@ def known(site: Site) -> Iterator[list[Found]]:
 
 def forget_refused(site: Site, entry_keys: list[UUID]) -> None:
     """Known pages that have left the scope."""
-    refused = Entry.objects.filter(key__in=entry_keys, status=Entry.Status.REFUSED).values_list("url", flat=True)
-    for keys in database.chunks(Page.key_for(site.pk, url) for url in refused):
-        Page.objects.filter(key__in=keys).delete()
+    refused = list(Entry.objects.filter(key__in=entry_keys, status=Entry.Status.REFUSED).values_list("url", "run"))
+    if refused:
+        Page.mark_gone(site.pk, (url for url, _ in refused), run_id=refused[0][1])
 
 
 def _is_comment_feed(url: str, page: str) -> bool:

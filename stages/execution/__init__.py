@@ -1,1 +1,1 @@
-"""Running stages and chores in slices under leases, by the embedded loop or by Celery."""
+"""Running stages and jobs in slices under leases, by the embedded loop or by Celery."""

@@ -57,7 +57,7 @@ def process_name() -> str:
 
 
 class Holder:
-    """The leases of one slice or chore, under one token."""
+    """The leases of one slice, under one token."""
 
     def __init__(self, run_id: int | None = None) -> None:
         self.run_id = run_id

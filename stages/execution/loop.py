@@ -1,10 +1,11 @@
-"""The embedded loop: it calls `tick`, and gives each active run a thread for its next slice."""
+"""The embedded loop: it calls `tick`, and gives each active run and job a thread for its next slice."""
 
 import logging
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Collection
+from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -14,8 +15,9 @@ from django.db.models import Min
 
 from crawlmgr.db import database
 from crawlmgr.engine.runtime import cores
-from stages.execution import chores, leases, workers
+from stages.execution import leases, workers
 from stages.execution.contract import Queue, all_stages
+from stages.execution.jobs import runner as job_runner
 from stages.execution.leases import Holder
 from stages.execution.runner import Result, run_slice
 from stages.execution.tick import tick
@@ -25,6 +27,7 @@ log = logging.getLogger(__name__)
 
 STOP_SECONDS = 15
 FEW_WORKERS = 8
+MAX_JOBS = 8
 LOOK_SECONDS = 1.0  # how soon it notices what other processes have changed
 
 
@@ -41,6 +44,7 @@ class Loop:
     def __init__(self, only: Collection[int] | None = None) -> None:
         self.only = only
         self._workers: list[_Worker] = []
+        self._jobs: dict[int, threading.Thread] = {}
         self._changed = threading.Event()
         self._rests: dict[tuple[int | None, str], float] = {}  # until when a stage that had nothing to do is left alone
         self._served: dict[int, float] = {}
@@ -70,8 +74,8 @@ class Loop:
         try:
             for run in tick(self.only):
                 self._rests.pop((run.pk, run.stage), None)
-            for name in chores.take_due() if self.only is None else ():
-                threading.Thread(target=self._do_chore, args=[name], daemon=True).start()
+            if self.only is None:
+                self._start_jobs()
             runs = Run.objects.all() if self.only is None else Run.objects.filter(id__in=self.only)
             active = list(runs.filter(status__in=Run.ACTIVE).values_list("id", "stage", "slot", "site__priority"))
             wake_at = runs.filter(status=Run.Status.PARKED).aggregate(at=Min("wake_at"))["at"]
@@ -138,11 +142,18 @@ class Loop:
             worker.done.set()
             self._changed.set()
 
-    def _do_chore(self, name: str) -> None:
-        try:
-            chores.do(name)
-        finally:
-            connection.close()
+    def _start_jobs(self) -> None:
+        """One thread each: more would only share this interpreter."""
+        self._jobs = {pk: thread for pk, thread in self._jobs.items() if thread.is_alive()}
+        for job_id in job_runner.due():
+            if job_id not in self._jobs and len(self._jobs) < MAX_JOBS:
+                self._jobs[job_id] = threading.Thread(target=self._do_job, args=[job_id], daemon=True)
+                self._jobs[job_id].start()
+
+    def _do_job(self, job_id: int) -> None:
+        with closing(connection), closing(Holder()) as holder:
+            if job_runner.run_slice(holder, job_id):
+                self._changed.set()
 
     def _stop(self) -> None:
         for worker in self._workers:
@@ -150,6 +161,8 @@ class Loop:
         deadline = time.monotonic() + STOP_SECONDS
         for worker in self._workers:
             worker.done.wait(max(0, deadline - time.monotonic()))
+        for thread in self._jobs.values():
+            thread.join(max(0, deadline - time.monotonic()))
 
 
 def _following(worker: _Worker, result: Result, seconds: float) -> str | None:

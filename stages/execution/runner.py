@@ -5,17 +5,16 @@ import socket
 from datetime import timedelta
 from enum import Enum, auto
 
-from django.conf import settings
 from django.db.models import F
 
 from crawlmgr.config import logs
 from crawlmgr.db import database
 from crawlmgr.engine.outcomes import Reason
 from stages import files
-from stages.execution import fates, lifecycle, runs
+from stages.execution import disposal, fates, lifecycle, runs
 from stages.execution.contract import all_stages
 from stages.execution.leases import Claim, Holder, LeaseLost, Stopped, shutdown
-from stages.execution.slices import Park, RunFailed, Slice, lease_name
+from stages.execution.slices import Overtaken, Park, RunFailed, Slice, TimeUp, backoff, lease_name
 from stages.files import StorageDown
 from stages.models import Run, StageRun
 
@@ -24,7 +23,6 @@ log = logging.getLogger(__name__)
 ANY_CHAIN = 0
 MAX_CRASHES = 8
 STANDSTILL = timedelta(minutes=5)  # deaths count against a run only once it has stored nothing for this long
-MAX_BACKOFF_SECONDS = 30
 
 
 class Result(Enum):
@@ -90,7 +88,12 @@ def _work(slice: Slice) -> Exception | None:
     try:
         if slice.run.outages:
             files.store().probe()  # before pages are downloaded that could not be kept
-        all_stages()[slice.stage_run.stage].work(slice)
+        try:
+            all_stages()[slice.stage_run.stage].work(slice)
+        except Overtaken as overtaken:
+            disposal.delete_unnamed(overtaken.names)
+    except TimeUp:
+        return None
     except (LeaseLost, *database.OUTAGES):
         raise
     except (Park, RunFailed, Stopped, StorageDown) as interruption:
@@ -120,7 +123,7 @@ def _end(slice: Slice, interruption: Exception | None) -> Result:
                 lifecycle.end(run, Run.Status.FAILED, reason, detail)
             case StorageDown():
                 log.warning("Storage is failing: %s", interruption)
-                _park(slice, Park(_backoff(run.outages), f"storage is failing: {interruption}"))
+                _park(slice, Park(backoff(run.outages), f"storage is failing: {interruption}"))
                 Run.objects.filter(pk=run.pk).update(outages=F("outages") + 1)
             case Park():
                 _park(slice, interruption)
@@ -130,7 +133,7 @@ def _end(slice: Slice, interruption: Exception | None) -> Result:
             case Exception() if run.crashes + 1 >= MAX_CRASHES:
                 lifecycle.end(run, Run.Status.FAILED, Reason.INTERNAL_ERROR, repr(interruption))
             case Exception():
-                _park(slice, Park(_backoff(run.crashes), f"trying again after {interruption!r}"))
+                _park(slice, Park(backoff(run.crashes), f"trying again after {interruption!r}"))
                 Run.objects.filter(pk=run.pk).update(crashes=F("crashes") + 1)
             case None:
                 Run.objects.filter(pk=run.pk, status__in=Run.ACTIVE).update(
@@ -153,7 +156,3 @@ def _park(slice: Slice, park: Park) -> None:
         waiting_for=park.host,
         waiting_since=run.waiting_since if keeps_its_place else now,
     )
-
-
-def _backoff(failures: int) -> float:
-    return float(min(settings.RETRY_SECONDS * 2 ** min(failures, 10), MAX_BACKOFF_SECONDS))

@@ -12,7 +12,7 @@ from crawlmgr.db import database
 from crawlmgr.engine.outcomes import Reason
 from sites.models import Site
 from stages.execution import fates
-from stages.models import Run, StageRun
+from stages.models import Lease, Run, StageRun
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +27,14 @@ def lock(run_id: int) -> bool:
     return connection.vendor == "sqlite" or bool(database.query(locking, run_id))
 
 
+def interrupt(site_id: int) -> None:
+    """The site's slices can commit nothing more, and its stage forgets its cursor. Later slices do their work again."""
+    for run_id in Run.objects.filter(site=site_id, finished_at=None).values_list("id", flat=True):
+        lock(run_id)
+        Lease.objects.filter(run=run_id, name__startswith="run:").delete()
+        StageRun.objects.filter(run=run_id).update(cursor={})
+
+
 def lock_sites(site_ids: Iterable[int]) -> None:
     """No run of theirs can start until the transaction ends."""
     list(Site.objects.filter(id__in=list(site_ids)).order_by("id").select_for_update(no_key=True).values_list("id"))
@@ -36,7 +44,7 @@ def advance(stage_run: StageRun, chain: int | None, status: StageRun.Status) -> 
     """Finish a stage. Of several slices that try, one wins, and its chain of messages is the one that goes on."""
     now = database.now()
     running = StageRun.objects.filter(pk=stage_run.pk, status=StageRun.Status.RUNNING)
-    if not running.update(status=status, finished_at=now):
+    if not running.update(status=status, finished_at=now, cursor={}):
         return False
     run = Run.objects.get(pk=stage_run.run_id)
     waiting = [name for name, later in run.current_stage_runs().items() if later.status in OPEN]

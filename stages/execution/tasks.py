@@ -1,7 +1,8 @@
-"""The fleet's side of running slices. A message only says that a stage of a run may have work."""
+"""The fleet's side of running slices. A message only says that a stage of a run, or a job, may have work."""
 
 import logging
 from collections.abc import Collection, Iterable
+from contextlib import closing, suppress
 from typing import Any
 
 from celery import chain
@@ -10,8 +11,10 @@ from kombu.exceptions import KombuError
 
 from crawlmgr.db import database
 from crawlmgr.servers.celery_app import app
-from stages.execution import chores, leases
+from stages.execution import leases
 from stages.execution.contract import all_stages
+from stages.execution.jobs import lifecycle as job_lifecycle
+from stages.execution.jobs import runner as job_runner
 from stages.execution.runner import Result, run_slice
 from stages.execution.tick import tick
 from stages.models import Run
@@ -36,21 +39,35 @@ def stage_task(self: Any, run_id: int, stage: str, chain_id: int, first: bool = 
 def tick_task() -> None:
     try:
         dispatch()
-        for name in chores.take_due():
-            chore_task.delay(name)
+        for job_id in job_runner.due():
+            _send_units(job_id)
     except database.OUTAGES as error:
         log.warning("The database is unreachable: %s", error)
     finally:
         database.let_go()
 
 
+@app.task(name="crawlmgr.job")  # type: ignore[untyped-decorator]
+def job_task(job_id: int, unit_id: int) -> None:
+    with closing(leases.Holder()) as holder:
+        if job_runner.run_slice(holder, job_id, unit_id) and not leases.shutdown:
+            with suppress(*database.OUTAGES):
+                _send_units(job_id)  # rather than wait for `tick`
+    database.let_go()
+
+
 @app.task(name="crawlmgr.chore")  # type: ignore[untyped-decorator]
 def chore_task(name: str) -> None:
-    chores.do(name)
+    """An earlier version's message, which may still be in the queue after an upgrade."""
+    job_lifecycle.request(name)
 
 
 def dispatch(only: Collection[int] | None = None) -> None:
     _send(_chain(run, run.chain, first=True) for run in tick(only))
+
+
+def _send_units(job_id: int) -> None:
+    _send([job_task.si(job_id, unit_id) for unit_id in job_runner.to_send(job_id)])
 
 
 def _send_helpers(run_id: int, stage: str, chain_id: int) -> None:
@@ -75,9 +92,9 @@ def _signature(run_id: int, stage: str, chain_id: int, first: bool = False) -> A
     return stage_task.si(run_id, stage, chain_id, first).set(queue=all_stages()[stage].queue.value)
 
 
-def _send(chains: Iterable[Any]) -> None:
+def _send(messages: Iterable[Any]) -> None:
     try:
-        for stages in chains:
-            stages.apply_async(retry=False)
+        for message in messages:
+            message.apply_async(retry=False)
     except (KombuError, OSError) as error:
-        log.warning("The broker is unreachable, so `tick` will send these runs later: %s", error)
+        log.warning("The broker is unreachable, so `tick` will send the work later: %s", error)

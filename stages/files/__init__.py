@@ -14,7 +14,7 @@ from crawlmgr.storage import Place, places
 from stages import live
 from stages.models import File, Run, StageRun
 
-_SUFFIXES = {File.Kind.PAGES: "warc.gz"}
+_SUFFIXES: dict[str, str] = {File.Kind.PAGES: "warc.gz"}
 
 
 class StorageDown(Unavailable):
@@ -34,7 +34,7 @@ def site_folder(site_id: int, slug: str) -> str:
     return f"sites/{slug}-{site_id}"
 
 
-def save(run: Run, stage_run: StageRun, kind: File.Kind, content: IO[bytes]) -> File:
+def save(run: Run, stage_run: StageRun, kind: str, content: IO[bytes]) -> File:
     """Write a file under a name that no other attempt can have. The caller saves the row in its transaction."""
     name = f"{stage_run.storage_path}/{kind}-{uuid.uuid4().hex[:16]}.{_SUFFIXES.get(kind, 'parquet')}"
     size = content.seek(0, os.SEEK_END)

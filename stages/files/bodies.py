@@ -1,5 +1,6 @@
 """Reading stored pages back."""
 
+import zlib
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
@@ -7,6 +8,8 @@ from typing import NamedTuple
 from stages import files
 
 GAP_BYTES = 1024 * 1024  # reading across a smaller gap is cheaper than another request to S3
+
+_PIECE = 64 * 1024
 
 
 class Location(NamedTuple):
@@ -26,6 +29,19 @@ def read(locations: Iterable[Location]) -> Iterator[tuple[Location, bytes]]:
                 break
             for location in span:
                 yield location, data[location.offset - start : location.offset - start + location.length]
+
+
+def members(name: str) -> Iterator[tuple[int, bytes]]:
+    """Every WARC record of a file, with its offset. The first describes the file, and each of the others is a page."""
+    data, start = files.store().read(name), 0
+    while start < len(data):
+        unpacker, position = zlib.decompressobj(wbits=31), start
+        while not unpacker.eof and position < len(data):
+            unpacker.decompress(data[position : position + _PIECE])
+            position = min(position + _PIECE, len(data))
+        end = position - len(unpacker.unused_data)
+        yield start, data[start:end]
+        start = end
 
 
 def _spans(locations: Iterable[Location]) -> list[list[Location]]:

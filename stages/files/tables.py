@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import IO, TYPE_CHECKING, Any
 
 from crawlmgr.engine.documents import Scan
@@ -37,7 +38,7 @@ def write(tables: Iterable[Table], schema: Any, file: IO[bytes]) -> None:
             writer.write_table(table)
 
 
-def save(run: Run, stage_run: StageRun, kind: File.Kind, tables: Iterable[Table], schema: Any) -> File:
+def save(run: Run, stage_run: StageRun, kind: str, tables: Iterable[Table], schema: Any) -> File:
     """As `files.save` does, with one piece in memory at a time."""
     with tempfile.SpooledTemporaryFile(1024 * 1024) as content:
         write(tables, schema, content)
@@ -45,6 +46,7 @@ def save(run: Run, stage_run: StageRun, kind: File.Kind, tables: Iterable[Table]
 
 
 def read(name: str, columns: Sequence[str] | None = None) -> Table:
+    """Columns that an older file lacks are left out."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -71,15 +73,18 @@ def links_at(table: Table, row: int, options: str = "") -> Scan | None:
     return Scan(stored["links"], stored["listings"], media=stored.get("media", []))
 
 
-def write_records(records: list["Signed"], file: IO[bytes]) -> None:
+def write_records(records: list["Signed"], file: IO[bytes], page_urls: Sequence[str | None] = ()) -> None:
+    """`page_urls` has an entry for each record, which is None unless the record has a URL of its own."""
     import pyarrow as pa
 
     from crawlmgr.engine.formats import parquet
 
     schema = parquet.SCHEMA.append(pa.field("signature", pa.binary())).append(pa.field("characters", pa.int32()))
+    schema = schema.append(pa.field("page_url", pa.string()))
     rows = [
-        parquet.to_row(signed.record) | {"signature": signed.signature, "characters": len(signed.record.text)}
-        for signed in records
+        parquet.to_row(signed.record)
+        | {"signature": signed.signature, "characters": len(signed.record.text), "page_url": page_url}
+        for signed, page_url in zip_longest(records, page_urls)
     ]
     write([pa.Table.from_pylist(rows, schema)], schema, file)
 

@@ -88,7 +88,7 @@ def show_held(out: Console, snapshot: Snapshot) -> None:
     say(out, f"{slug} looks degraded, so its last good records stay published:", "yellow")
     for concern in snapshot.concerns:
         say(out, "\n    ".join([f"  {concern['text']}", *concern["samples"]]))
-    say(out, f"  If the change is real, `crawlmgr approve {slug}` publishes it.")
+    say(out, f"  If the change is real, `crawlmgr approve {slug} --snapshot {snapshot.pk}` publishes it.")
 
 
 class Watch:

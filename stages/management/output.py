@@ -1,6 +1,6 @@
 """The file that a command's `--output` names."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -17,7 +17,7 @@ from sites.models import Site
 from stages.corpus import exports
 from stages.files import StorageDown
 from stages.management.display import say
-from stages.models import Run
+from stages.models import DeletedSite, Run, Snapshot
 
 
 def add_output_argument(parser: CommandParser) -> None:
@@ -34,20 +34,33 @@ def output_format(path: Path, extensions: Iterable[str] = exports.EXTENSIONS) ->
 
 @contextmanager
 def writing_to(path: Path) -> Iterator[IO[bytes]]:
+    with failing_to_write(path), atomic.replacing(path) as file:
+        yield file
+
+
+@contextmanager
+def failing_to_write(path: Path) -> Iterator[None]:
     try:
-        with atomic.replacing(path) as file:
-            yield file
+        yield
     except (OSError, StorageDown) as error:
         raise Problem(f"could not write {path}: {type(error).__name__}: {error}") from None
 
 
-def write_output(out: Console, sites: Sequence[Site], path: Path, since: Run | None = None) -> None:
-    extension, chosen = output_format(path), exports.published(sites)
-    with writing_to(path) as file:
-        if since:
-            written = exports.write_changes(chosen, since, extension, file)
-        else:
-            written = exports.write(chosen, extension, file)
+def write_output(
+    out: Console, sites: Sequence[Site], path: Path, since: Run | None = None, deleted: Sequence[DeletedSite] = ()
+) -> None:
+    def build(chosen: list[Snapshot], confirm: Callable[[], None]) -> exports.Written:
+        with atomic.replacing(path) as file:
+            if since:
+                written = exports.write_changes(chosen, since, extension, file, deleted)
+            else:
+                written = exports.write(chosen, extension, file)
+            confirm()
+        return written
+
+    extension = output_format(path)
+    with failing_to_write(path):
+        written = exports.despite_takedowns(sites, build)
     noun = "change" if since else "page" if extension == exports.WARC else "record"
     say(out, f"Wrote {counted(written.count, noun)} to {path}")
     if written.expired:

@@ -16,7 +16,8 @@ from crawlmgr.console.commands import Command
 from crawlmgr.db import database
 from crawlmgr.errors import Refused
 from crawlmgr.web.formatting import counted
-from stages.execution import chores, leases
+from stages.execution import leases
+from stages.execution.jobs import foreground
 from stages.execution.loop import Loop
 from stages.management import display
 from stages.management.display import say
@@ -51,7 +52,7 @@ class RunCommand(Command):
                 _wait_for_fleet(ids, watch, out)
             else:
                 Loop(ids).run(lambda: _update(watch))
-                chores.do_due()
+                foreground.do_due()
         runs = list(progress.with_counts(Run.objects.filter(id__in=ids).order_by("id")))
         if leases.shutdown and not all(run.is_finished for run in runs):
             going_on = (

@@ -1,25 +1,30 @@
-"""The tables of runs, frontiers, pages and leases."""
+"""The tables of runs, frontiers, pages, jobs, takedowns and leases."""
 
 from stages.models.frontier import QUICK_DELAY, Batch, Checkpoint, Entry, Fate
-from stages.models.leases import ChoreState, Host, Lease, SiteFile, Worker
-from stages.models.pages import BackupPlace, Page, SiteState, Snapshot, Tombstone
-from stages.models.requests import DeletedSite, Export
+from stages.models.jobs import Job, Routine, Unit
+from stages.models.leases import Host, Lease, SiteFile, Worker
+from stages.models.pages import BackupPlace, Page, SiteState, Snapshot
+from stages.models.requests import Export
 from stages.models.runs import File, Run, StageRun, Tally
+from stages.models.takedowns import DeletedSite, Fingerprint, Removal, Tombstone, Trace, WithheldBody
 
 __all__ = [
     "QUICK_DELAY",
     "BackupPlace",
     "Batch",
     "Checkpoint",
-    "ChoreState",
     "DeletedSite",
     "Entry",
     "Export",
     "Fate",
     "File",
+    "Fingerprint",
     "Host",
+    "Job",
     "Lease",
     "Page",
+    "Removal",
+    "Routine",
     "Run",
     "SiteFile",
     "SiteState",
@@ -27,5 +32,8 @@ __all__ = [
     "StageRun",
     "Tally",
     "Tombstone",
+    "Trace",
+    "Unit",
+    "WithheldBody",
     "Worker",
 ]

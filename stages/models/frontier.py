@@ -34,7 +34,7 @@ class Entry(models.Model):
     class Status(models.IntegerChoices):
         WAITING = 0
         IN_FLIGHT = 1
-        SET_ASIDE = 2, "Held"  # it looks like a trap, unless something still proves otherwise
+        SET_ASIDE = 2  # it looks like a trap, unless something still proves otherwise
         SETTLED = 3
         REFUSED = 4  # never queued
 

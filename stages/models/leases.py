@@ -6,7 +6,7 @@ from stages.models.runs import Run
 
 
 class Lease(models.Model):
-    """The right of one slice to work on a run, a batch, a host or a chore. Times are the database's."""
+    """The right of one slice to work on a run, a batch, a host or a unit of a job. Times are the database's."""
 
     name = models.CharField(max_length=300, primary_key=True)
     token = models.UUIDField(db_index=True)
@@ -31,14 +31,6 @@ class SiteFile(models.Model):
     url = models.CharField(max_length=400, primary_key=True)
     body = models.BinaryField()
     fetched_at = models.DateTimeField()
-
-
-class ChoreState(models.Model):
-    name = models.CharField(max_length=100, primary_key=True)
-    due_at = models.DateTimeField(null=True)
-    requests = models.PositiveBigIntegerField(default=0)  # shows whether one came while the chore was at work
-    done_at = models.DateTimeField(null=True)
-    error = models.TextField(blank=True)  # of the last attempt
 
 
 class Worker(models.Model):

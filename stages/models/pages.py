@@ -1,11 +1,13 @@
 """What lasts from run to run: pages, snapshots, and the pointer that publishes one."""
 
+from collections.abc import Iterable
+from typing import Any
 from uuid import UUID
 
 from django.db import models
 from django.utils import timezone
 
-from crawlmgr.db import inserting
+from crawlmgr.db import database, inserting
 from crawlmgr.engine import urls
 from sites.models import Site
 from stages.models.runs import File, Run, reason_choices
@@ -13,6 +15,9 @@ from stages.models.runs import File, Run, reason_choices
 
 class Page(models.Model):
     """What is known of one URL of a site."""
+
+    RECORD_FIELDS = ("records_digest", "records_file_id", "records_row", "records", "media_file_id")
+    REMEMBERED = (*RECORD_FIELDS, "body_length")
 
     site = models.ForeignKey(Site, models.CASCADE, related_name="pages")
     key = models.UUIDField(unique=True)
@@ -51,6 +56,11 @@ class Page(models.Model):
     invalid = models.PositiveIntegerField(default=0)  # records that broke the field rules
     faults = models.JSONField(null=True)  # their numbers by fault, if there are any
     media_file = models.ForeignKey(File, models.SET_NULL, null=True, related_name="+")  # if it is an image or video
+    withheld = models.BooleanField(default=False)  # its body holds a record that was taken down, so it is not kept
+
+    # A run changes nothing lasting until it is published.
+    gone_in = models.BigIntegerField(null=True)  # the run that found it gone; it is deleted if that is published
+    undo: Any = models.JSONField(null=True)  # its records as a snapshot was published with them; see `remember`
 
     def __str__(self) -> str:
         return self.url
@@ -63,6 +73,20 @@ class Page(models.Model):
     def save_all(pages: list["Page"], fields: list[str]) -> None:
         """An upsert, which is many times faster than `bulk_update`."""
         inserting.insert(pages, "key", update=fields)
+
+    @staticmethod
+    def mark_gone(site_id: int, gone: Iterable[str], run_id: int | None) -> None:
+        """Or, with no run, take the mark off."""
+        for keys in database.chunks(Page.key_for(site_id, url) for url in gone):
+            Page.objects.filter(key__in=keys).update(gone_in=run_id)
+
+    def remember(self, published_id: int | None) -> None:
+        """Call this before changing its body or records. The note lapses when the site publishes another snapshot."""
+        if published_id and not self.has_changed_since(published_id):
+            self.undo = {"snapshot": published_id} | {name: getattr(self, name) for name in self.REMEMBERED}
+
+    def has_changed_since(self, published_id: int | None) -> bool:
+        return self.undo is not None and self.undo["snapshot"] == published_id
 
     def is_extracted_with(self, settings_hash: str) -> bool:
         return (self.extracted_digest, self.settings_hash) == (self.digest, settings_hash)
@@ -98,30 +122,14 @@ class SiteState(models.Model):
     published = models.OneToOneField(Snapshot, models.RESTRICT, null=True, related_name="published_for")
     held = models.OneToOneField(Snapshot, models.RESTRICT, null=True, related_name="held_for")
     alerted = models.BooleanField(default=False)  # since its last good run
+    takedowns = models.PositiveIntegerField(default=0)  # by which a build notices that one has overtaken it
 
 
 class BackupPlace(models.Model):
     """Somewhere that a backup went, so that a takedown can reach it. The URL is without its keys."""
 
     url = models.CharField(max_length=1000, primary_key=True)
+    newest_at = models.DateTimeField(null=True)  # when its newest whole backup was taken
 
     def __str__(self) -> str:
         return self.url
-
-
-class Tombstone(models.Model):
-    """A URL or domain that has been taken down. It is never fetched or given out again."""
-
-    target = models.CharField(max_length=2048, unique=True)
-    is_domain = models.BooleanField(default=False)
-    copy_of = models.ForeignKey("self", models.CASCADE, null=True, related_name="copies")  # an exact duplicate's
-    note = models.TextField(blank=True)
-    created_by = models.CharField(max_length=150)
-    created_at = models.DateTimeField(default=timezone.now)
-    purged_at = models.DateTimeField(null=True, help_text="When the last stored copy was gone.")
-
-    class Meta:
-        ordering = ["-id"]
-
-    def __str__(self) -> str:
-        return self.target

@@ -1,4 +1,4 @@
-"""Work that people ask for and that belongs to no run. Chores do it."""
+"""What people ask for, and jobs build."""
 
 from datetime import datetime, timedelta
 
@@ -23,8 +23,8 @@ class Export(models.Model):
     requested_by = models.CharField(max_length=150)
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
-    attempts = models.PositiveSmallIntegerField(default=0)
-    name = models.CharField(max_length=255, blank=True)  # in storage
+    name = models.CharField(max_length=255, blank=True)  # in storage: of the folder of its parts, or else of its file
+    parts = models.JSONField(default=list)  # each one's name, and how many of its bytes belong to the export
     size = models.PositiveBigIntegerField(default=0, help_text="In bytes.")
     count = models.PositiveBigIntegerField(default=0, help_text="Records, or pages in a WARC file.")
     detail = models.TextField(blank=True, help_text="Why it failed, or what it lacks.")
@@ -35,10 +35,3 @@ class Export(models.Model):
     @property
     def expires_at(self) -> datetime | None:
         return self.finished_at and self.finished_at + self.LIFE
-
-
-class DeletedSite(models.Model):
-    """Its rows are gone, and its folder in storage is still to go."""
-
-    folder = models.CharField(max_length=255)
-    deleted_at = models.DateTimeField(default=timezone.now)

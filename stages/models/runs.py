@@ -97,6 +97,7 @@ class StageRun(models.Model):
     produced = models.PositiveIntegerField(default=0, help_text="Records.")
     invalid = models.PositiveIntegerField(default=0, help_text="Records that broke the site's field rules.")
     faults = models.JSONField(default=dict, help_text="Their numbers by fault.")
+    cursor = models.JSONField(default=dict)  # how far its slices have come, where no other table says so
 
     class Meta:
         ordering = ["id"]
@@ -152,10 +153,16 @@ class File(models.Model):
     name = models.CharField(max_length=255, unique=True)
     named_by = models.BigIntegerField(null=True, db_index=True)  # the newest snapshot that needs it
     size = models.PositiveBigIntegerField()
+    traced = models.BooleanField(default=False)  # of pages and records: `Trace` says what it holds
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        indexes = [models.Index(fields=["kind", "created_at"])]
+        indexes = [
+            models.Index(fields=["kind", "created_at"]),
+            models.Index(
+                fields=["site"], condition=models.Q(traced=False, kind__in=["pages", "records"]), name="untraced"
+            ),
+        ]
 
     def __str__(self) -> str:
         return self.name

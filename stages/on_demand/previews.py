@@ -17,6 +17,7 @@ from crawlmgr.engine.records import Record
 from crawlmgr.engine.replies import Reply
 from sites import roots
 from sites.models import Site
+from stages.corpus import tombstones
 from stages.crawling import sources, visits
 from stages.crawling.sources import Found
 from stages.execution.leases import LeaseLost, Stopped
@@ -126,6 +127,8 @@ class _Sampler:
         records = parse(partial(extract_page, source=self.site.slug, settings=self.site.extraction), reply)
         if isinstance(records, PageError):
             raise records
+        if not (records := tombstones.without_copies(records, self.site.slug)):
+            raise PageError(Reason.TAKEN_DOWN, "it is a copy")
         self.preview.pages.append(Sample(page.url, Reason.EXTRACTED, records=records))
 
     def _read_listing(self, found: Found, reply: Reply) -> None:

@@ -1,6 +1,7 @@
 """The engine's `read` inside the application: under the fleet's politeness, and with nothing added to the corpus."""
 
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import partial
 
 from django.core.cache import caches
@@ -10,6 +11,7 @@ from crawlmgr.engine.limits import MEBIBYTE
 from crawlmgr.engine.net.logins import Login
 from crawlmgr.engine.outcomes import PageError, Reason
 from sites.models import Site
+from stages.corpus import tombstones
 from stages.execution.leases import LeaseLost, Stopped
 from stages.execution.slices import Park
 from stages.on_demand import requester
@@ -31,7 +33,13 @@ def read(urls: list[str], site: Site, max_age: float) -> list[Reading]:
 
 def _read(url_reader: UrlReader, url: str) -> Reading:
     try:
-        return url_reader.read(url)
+        reading = url_reader.read(url)
+        kept = tombstones.without_copies(reading.records, url_reader.source)
+        return (
+            replace(reading, records=kept)
+            if kept or not reading.records
+            else Reading(url, Reason.TAKEN_DOWN, "it is a copy")
+        )
     except Park as park:
         return Reading(url, Reason.BUSY, requester.why_parked(park))
     except (Stopped, LeaseLost):

@@ -65,7 +65,7 @@ class _TooSlow(Exception):
 
 def _sample(site: Site, url: str) -> Iterator[Page]:
     """Spread over the order in which they were found, since a site's first pages are seldom like the rest."""
-    stored = site.pages.filter(body_file__isnull=False).select_related("body_file").order_by("id")
+    stored = site.pages.filter(body_file__isnull=False, withheld=False).select_related("body_file").order_by("id")
     scope, tombstones = site.scope_under([]), Tombstones()
     exact = None
     with suppress(ValueError):

@@ -1,1 +1,1 @@
-"""Removing what has expired or was deleted, but never during a backup."""
+"""The routines that remove what has expired or was deleted."""

@@ -1,4 +1,4 @@
-"""Every backup holds one lease, which keeps a second backup and the collection of files away."""
+"""For programs that copy the files themselves: a lease that keeps backups and the deletion of files away."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -7,19 +7,12 @@ from django.db import connection
 
 from crawlmgr.db import database
 from crawlmgr.errors import Refused
-from stages.execution import leases
-from stages.models import Lease
+from stages.execution import disposal, leases
 
-CHORE = "backup"
-NAME = f"chore:{CHORE}"  # the one that `stages.execution.chores` takes for the scheduled backup
+CHORE = disposal.BACKUP
+NAME = disposal.BACKUP_LEASE
 
-
-def in_progress() -> bool:
-    """Ask after the rows that name some files are deleted for good, and before deleting those files.
-
-    A backup that starts after the answer does not see the rows, and so does not need the files.
-    """
-    return Lease.objects.filter(name=NAME, expires_at__gt=database.now()).exists()
+in_progress = disposal.backup_in_progress
 
 
 @contextmanager
@@ -29,7 +22,7 @@ def taken() -> Iterator[Callable[[], None]]:
     if connection.vendor == "sqlite":
         leases.expire_those_of_dead_processes()
     with database.writing():
-        if holder.claim(NAME) is leases.Claim.REFUSED:
+        if in_progress() or holder.claim(NAME) is leases.Claim.REFUSED:
             raise Refused("another backup is in progress; try again when it has ended")
     try:
         yield holder.carry_on

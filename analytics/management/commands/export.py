@@ -1,4 +1,6 @@
 import math
+from collections.abc import Callable
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 from django.core.management.base import CommandParser
@@ -11,11 +13,12 @@ from crawlmgr.console import commands
 from crawlmgr.engine import formats
 from crawlmgr.engine.limits import MEBIBYTE
 from crawlmgr.errors import Refused, Unavailable
+from crawlmgr.storage import atomic
 from crawlmgr.web.formatting import counted
 from stages.corpus import exports
 from stages.management import display, output
 from stages.management.display import say
-from stages.models import Run
+from stages.models import Snapshot
 
 if TYPE_CHECKING:
     from analytics.datasets.selection import Selection
@@ -55,24 +58,31 @@ class Command(commands.Command):
             self._export_selection(recipe, extension, options)
 
     def _export_as_stored(self, options: dict[str, Any]) -> None:
-        since = None if options["since"] is None else _run(options["since"])
-        references = options["sites"] or ([since.site.slug] if since and not options["tag"] else [])
-        sites = scope.chosen_sites(references, options["tag"])
-        output.write_output(display.console(self.stderr), sites, options["output"], since)
+        out, references, tags = display.console(self.stderr), options["sites"], options["tag"]
+        if options["since"] is None:
+            return output.write_output(out, scope.chosen_sites(references, tags), options["output"])
+        since, sites, deleted = scope.for_changes(options["since"], references, tags)
+        return output.write_output(out, sites, options["output"], since, deleted)
 
     def _export_selection(self, recipe: Recipe, extension: str, options: dict[str, Any]) -> None:
         from analytics.datasets.selection import Selection
 
-        selection = Selection(exports.published(scope.chosen_sites(options["sites"], options["tag"])), recipe)
-        if options["to"]:
-            where = f"{counted(_write_shards(selection, options), 'shard')}, with a manifest and a card"
-        elif extension == exports.WARC:
-            raise Refused("a WARC file holds pages as they were fetched, so filters, masking and chunks do not apply")
-        else:
-            with output.writing_to(options["output"]) as file:
+        def build(chosen: list[Snapshot], confirm: Callable[[], None]) -> tuple[Selection, str]:
+            selection = Selection(chosen, recipe, confirm)
+            if options["to"]:
+                return selection, f"{counted(_write_shards(selection, options), 'shard')}, with a manifest and a card"
+            with atomic.replacing(options["output"]) as file:
                 formats.write(selection, extension, file, selection.kind)
-            where = str(options["output"])
-        self._report(selection, where)
+            return selection, str(options["output"])
+
+        sites = scope.chosen_sites(options["sites"], options["tag"])
+        if extension == exports.WARC:
+            raise Refused("a WARC file holds pages as they were fetched, so filters, masking and chunks do not apply")
+        try:
+            with output.failing_to_write(options["output"]) if options["output"] else nullcontext():
+                self._report(*exports.despite_takedowns(sites, build))
+        except (OSError, Unavailable) as error:
+            raise commands.Problem(f"the export failed: {type(error).__name__}: {error}") from None
 
     def _report(self, selection: "Selection", where: str) -> None:
         out, counts = display.console(self.stderr), selection.counts
@@ -95,21 +105,10 @@ def _check_destination(options: dict[str, Any]) -> None:
         raise Refused("--shard-mb must be above 0 and at most 1,000,000")
 
 
-def _run(pk: int) -> Run:
-    run = Run.objects.filter(pk=pk).first() if 0 < pk < 2**63 else None
-    if run is None:
-        raise Refused(f"there is no run {pk}; `crawlmgr status SITE` lists a site's runs")
-    return run
-
-
 def _write_shards(selection: "Selection", options: dict[str, Any]) -> int:
     from analytics.datasets import shards
 
     shard_format, size = options["format"] or SHARD_FORMATS[0], math.ceil((options["shard_mb"] or SHARD_MB) * MEBIBYTE)
-    try:
-        manifest = shards.write(
-            selection, options["to"], shard_format, size, command_user(), overwrite=options["overwrite"]
-        )
-    except (OSError, Unavailable) as error:
-        raise commands.Problem(f"the export failed: {type(error).__name__}: {error}") from None
+    overwrite, options["overwrite"] = options["overwrite"], True  # after a takedown, it replaces its own first try
+    manifest = shards.write(selection, options["to"], shard_format, size, command_user(), overwrite=overwrite)
     return len(manifest["shards"])

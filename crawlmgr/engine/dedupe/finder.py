@@ -4,7 +4,7 @@ import json
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO
 
 import numpy as np
@@ -19,6 +19,7 @@ ReadTexts = Callable[[set[int]], Iterable[tuple[int, str]]]
 
 _SIGNATURE = np.dtype(LAYOUT)
 _PROGRESS_SECONDS = 0.5
+_SUSPECTS_AT_ONCE = 10_000
 
 
 @dataclass(frozen=True)
@@ -29,23 +30,39 @@ class Duplicate:
     exact: bool
 
 
+@dataclass
+class SoFar:
+    """How far a search has come. With this and the same records, another process can go on from there."""
+
+    data_parts: dict[int, bytes] = field(default_factory=dict)
+    judged: int = 0  # suspects
+    verdicts: dict[int, Duplicate] = field(default_factory=dict)
+    # For a survivor, its duplicate with the most soft data. Later suspects must agree with that one, or a page that is
+    # only the empty frame would swallow every page that fills it in.
+    fullest: dict[int, int] = field(default_factory=dict)
+
+    def pause(self) -> None:
+        """Called whenever all of it holds together, so that a subclass can save it, and may raise."""
+
+
 def find_duplicates(
     hashes: Sequence[str],
     signatures: Sequence[bytes],
     read_texts: ReadTexts,
     threshold: float = 0.8,
     progress: Callable[[], None] = lambda: None,
+    so_far: SoFar | None = None,
 ) -> list[Duplicate]:
     """The duplicates in order. Each names an earlier record that survives, and its similarity to that very record.
 
-    `read_texts` is called at most twice, and may yield the texts that it is asked for in any order. At a threshold of
-    1, only equal hashes count.
+    `read_texts` is called once, and once more for each 10,000 suspects. It may yield the texts that it is asked for in
+    any order. At a threshold of 1, only equal hashes count.
     """
     originals = _first_with_same_hash(hashes)
     near: dict[int, Duplicate] = {}
     if threshold < 1:
         distinct = np.flatnonzero(originals == np.arange(len(originals)))
-        near = _near_duplicates(distinct, signatures, read_texts, threshold, _throttled(progress))
+        near = _near_duplicates(distinct, signatures, read_texts, threshold, _throttled(progress), so_far or SoFar())
     duplicates = []
     for index, original in enumerate(map(int, originals)):
         if verdict := near.get(original):
@@ -66,23 +83,29 @@ def _near_duplicates(
     read_texts: ReadTexts,
     threshold: float,
     progress: Callable[[], None],
+    so_far: SoFar,
 ) -> dict[int, Duplicate]:
-    shortlists = find_candidates(_packed(signatures, indexes, read_texts, threshold, progress), threshold, progress)
+    packed = _packed(signatures, indexes, read_texts, threshold, progress, so_far)
+    shortlists = find_candidates(packed, threshold, progress)
+    del packed
     suspects = np.flatnonzero((shortlists != NOBODY).any(axis=1))
-    if not len(suspects):
-        return {}
-    wanted = indexes[np.union1d(suspects, shortlists[shortlists != NOBODY])]
-    with tempfile.TemporaryFile() as file:
-        spool = _Spool(file, len(signatures))
-        for index, text in read_texts(set(wanted.tolist())):
-            spool.add(index, text)
-            progress()
-        judge = _Judge(spool, threshold)
-        for suspect in suspects:
-            shortlist = shortlists[suspect]
-            judge.judge(int(indexes[suspect]), indexes[shortlist[shortlist != NOBODY]].tolist())
-            progress()
-    return judge.verdicts
+    while len(group := suspects[so_far.judged :][:_SUSPECTS_AT_ONCE]):
+        listed = shortlists[group]
+        wanted = set(indexes[np.union1d(group, listed[listed != NOBODY])].tolist())
+        wanted |= {so_far.verdicts[index].survivor for index in wanted if index in so_far.verdicts}
+        wanted |= {so_far.fullest[index] for index in wanted if index in so_far.fullest}
+        with tempfile.TemporaryFile() as file:
+            spool = _Spool(file, len(signatures))
+            for index, text in read_texts(wanted):
+                spool.add(index, text)
+                progress()
+            judge = _Judge(spool, threshold, so_far)
+            for suspect, shortlist in zip(group, listed, strict=True):
+                judge.judge(int(indexes[suspect]), indexes[shortlist[shortlist != NOBODY]].tolist())
+                progress()
+        so_far.judged += len(group)
+        so_far.pause()
+    return so_far.verdicts
 
 
 def _packed(
@@ -91,6 +114,7 @@ def _packed(
     read_texts: ReadTexts,
     threshold: float,
     progress: Callable[[], None],
+    so_far: SoFar,
 ) -> NDArray[np.void]:
     """Those that are a MinHash alone get their data part here, where it can matter."""
     packed, size, is_short = bytearray(), _SIGNATURE.itemsize, np.zeros(len(indexes), bool)
@@ -100,11 +124,14 @@ def _packed(
         packed += signature.ljust(size, b"\0")
         is_short[place] = len(signature) < size
     array = np.frombuffer(packed, dtype=_SIGNATURE)
-    if is_short.any() and (wanted := set(indexes[is_short & have_company(array, threshold)].tolist())):
-        for index, text in read_texts(wanted):
-            start = int(indexes.searchsorted(index)) * size
-            packed[start + MINHASH_BYTES : start + size] = data_part(text, {})
-            progress()
+    wanted = set(indexes[is_short & have_company(array, threshold)].tolist()) if is_short.any() else set()
+    for index, text in read_texts(unread) if (unread := wanted - so_far.data_parts.keys()) else ():
+        so_far.data_parts[index] = data_part(text, {})
+        progress()
+        so_far.pause()
+    for index, part in so_far.data_parts.items():
+        start = int(indexes.searchsorted(index)) * size
+        packed[start + MINHASH_BYTES : start + size] = part
     return array
 
 
@@ -135,13 +162,10 @@ class _Spool:
 class _Judge:
     """Gives the verdicts, for suspects in order."""
 
-    def __init__(self, spool: _Spool, threshold: float) -> None:
-        self.verdicts: dict[int, Duplicate] = {}
+    def __init__(self, spool: _Spool, threshold: float, so_far: SoFar) -> None:
+        self.verdicts, self._fullest = so_far.verdicts, so_far.fullest
         self._spool = spool
         self._threshold = threshold
-        # For a survivor, its duplicate with the most soft data. Later suspects must agree with that one, or a page that
-        # is only the empty frame would swallow every page that fills it in.
-        self._fullest: dict[int, int] = {}
 
     def judge(self, index: int, candidates: Iterable[int]) -> None:
         ours = self._spool.shingles(index)

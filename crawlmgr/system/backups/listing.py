@@ -1,6 +1,8 @@
-"""What `backup` and `restore` both take and show."""
+"""Choosing a place, and showing the backups in it."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
 
 from django.conf import settings
 from django.core.management.base import CommandParser
@@ -32,14 +34,31 @@ def describe(manifest: Manifest) -> str:
     return f"{manifest.rows:,} rows, {files.count:,} files ({size}){missing}"
 
 
-def lines(place: Place) -> Iterator[str]:
-    """One for each backup, oldest first."""
-    found = manifests.contents(place)
-    if not found:
-        raise Refused(f"there is no backup in {place.label}")
-    for name, paths in found.items():
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    is_whole: bool
+    detail: str
+
+    @property
+    def taken_at(self) -> datetime:
+        return manifests.taken_at(self.name)
+
+
+def in_place(place: Place) -> list[Entry]:
+    """Oldest first."""
+    found = []
+    for name, paths in manifests.contents(place).items():
         try:
             manifest = manifests.read(place, name) if manifests.path_of(name) in paths else None
-            yield f"{name}  " + (f"crawlmgr {manifest.version}  {describe(manifest)}" if manifest else "unfinished")
+            detail = f"crawlmgr {manifest.version}  {describe(manifest)}" if manifest else "unfinished"
+            found.append(Entry(name, bool(manifest), detail))
         except Refused as error:
-            yield f"{name}  {error}"
+            found.append(Entry(name, False, str(error)))
+    return found
+
+
+def lines(place: Place) -> Iterator[str]:
+    if not (found := in_place(place)):
+        raise Refused(f"there is no backup in {place.label}")
+    return (f"{entry.name}  {entry.detail}" for entry in found)

@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -12,9 +12,10 @@ from crawlmgr.errors import Refused
 from crawlmgr.storage import Place
 from crawlmgr.system.backups.parts import Damaged
 
-FORMAT = 1
+FORMAT = 2  # in 1, each table and the index of files were one part each
 FOLDER = "backups"
 MANIFEST = "manifest.json"
+INDEX = "files"  # begins the name of each part that lists files
 NAME_FORMAT = "%Y%m%dT%H%M%S.%fZ"  # names sort by time
 
 _PATH = re.compile(rf"{FOLDER}/(\d{{8}}T\d{{6}}\.\d{{6}}Z)/([^/]+)")
@@ -26,7 +27,7 @@ class Table:
     columns: list[str]
     rows: int
     last_id: int | None  # the highest that was ever given out, so that a deleted row's is not used again
-    sha256: str
+    sha256: str = ""  # of its own part, in format 1
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,17 @@ class Files:
     count: int
     size: int
     missing: int  # named by a row, but not in storage
-    sha256: str  # of their index
+    sha256: str = ""  # of their index, in format 1
+
+
+@dataclass(frozen=True)
+class Part:
+    """What one slice wrote: rows of several tables one after another, or a piece of the index of files."""
+
+    name: str
+    sha256: str
+    unit: str = ""
+    spans: dict[str, list[int]] | None = None  # by table, where its rows begin and end
 
 
 @dataclass(frozen=True)
@@ -44,6 +55,9 @@ class Manifest:
     migrations: list[str]  # as app.name
     tables: list[Table]
     files: Files
+    row_parts: list[Part] = field(default_factory=list)
+    file_parts: list[Part] = field(default_factory=list)
+    lost: list[str] = field(default_factory=list)  # files in the index that turned out to have no copy
 
     @property
     def taken_at(self) -> datetime:
@@ -104,7 +118,14 @@ def read(place: Place, name: str) -> Manifest:
             raise Refused(f"the backup {name} has format {content['format']}, which needs a newer crawlmgr")
         if content.pop("sha256") == _checksum(content):
             tables = [Table(**table) for table in content["tables"]]
-            return Manifest(name, content["version"], content["migrations"], tables, Files(**content["files"]))
+            files = Files(**content["files"])
+            if content["format"] == 1:
+                row_parts = [Part(table.name, table.sha256) for table in tables]
+                file_parts = [Part(INDEX, files.sha256)]
+            else:
+                row_parts, file_parts = ([Part(**one) for one in content[key]] for key in ("row_parts", "file_parts"))
+            more = row_parts, file_parts, content.get("lost", [])
+            return Manifest(name, content["version"], content["migrations"], tables, files, *more)
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         pass
     raise Damaged(f"the backup is damaged: {path_of(name)} in {place.label} does not match its checksum")

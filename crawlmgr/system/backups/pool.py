@@ -5,22 +5,25 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
-from crawlmgr.storage import Place
+from crawlmgr.db import database
+from crawlmgr.storage import Listed, Place
 from crawlmgr.storage.atomic import PARTIAL
 from crawlmgr.system.backups import manifests, parts
 from crawlmgr.system.backups.disk_map import DiskMap
-from crawlmgr.system.backups.manifests import Manifest
+from crawlmgr.system.backups.manifests import Manifest, Part
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 FOLDER = "files"
-INDEX = "files"
+INDEX = manifests.INDEX
+WHOLE = "all"
+ONE_SHARE_FILES = 100_000
 THREADS = 8  # a request to S3 is mostly waiting
 
+_DIGITS = "0123456789abcdef"
 _OURS = re.compile(rf"{FOLDER}/[0-9a-f]{{2}}/([0-9a-f]{{64}}|\.[0-9a-f]{{32}}{PARTIAL})")
 
 
@@ -34,79 +37,44 @@ class Stored(NamedTuple):
         return f"{FOLDER}/{self.sha256[:2]}/{self.sha256}"
 
 
-def index(place: Place, manifest: Manifest) -> Iterator[Stored]:
-    with parts.fetch(place, manifests.part_path(manifest.name, INDEX), manifest.files.sha256) as file:
-        for batch in parts.read(file):
-            yield from map(Stored._make, batch)
+def index(place: Place, manifest: Manifest, unit: str | None = None) -> Iterator[Stored]:
+    """With a unit's name, parts that are known to be of other units are passed over."""
+    lost = set(manifest.lost)
+    chosen = (part for part in manifest.file_parts if unit is None or part.unit in ("", unit))
+    return (file for file in listed_in(place, manifest.name, chosen) if file.name not in lost)
 
 
-@dataclass
-class Filling:
-    """Brings an installation's files into the pool."""
+def listed_in(place: Place, backup: str, chosen: Iterable[Part]) -> Iterator[Stored]:
+    for part in chosen:
+        with parts.fetch(place, manifests.part_path(backup, part.name), part.sha256) as file:
+            for batch in parts.read(file):
+                yield from map(Stored._make, batch)
 
-    storage: Place
-    place: Place
-    earlier: Manifest | None
-    check: Callable[[], None]
-    count: int = 0
-    size: int = 0
-    copied: int = 0
-    missing: int = 0
 
-    def fill(self, named: Iterable[str], *, afresh: bool) -> Iterator[Stored]:
-        """All that is in storage, so that files of any model are included. `named` has those known to be needed."""
-        sizes = ((file.name, file.size) for file in self._checked(self.place.list(FOLDER)))
-        with DiskMap(sizes) as pooled, DiskMap() as known, DiskMap() as done:
-            if self.earlier:
-                with suppress(parts.Damaged):  # then everything is read again
-                    known.update((file.name, file) for file in self._checked(index(self.place, self.earlier)))
-
-            def kept(name: str) -> Stored | None:
-                file = Stored._make(found) if (found := known.get(name)) else None
-                return file if file and pooled.get(file.path) == file.size else None
-
-            def keep(item: tuple[str, Stored | None]) -> tuple[Stored | None, bool]:
-                return (item[1], False) if item[1] else self._copy(item[0], None if afresh else pooled)
-
-            # Files never change. The size differs only for one that was still being written the last time.
-            listed = (
-                (name, file if not afresh and (file := kept(name)) and file.size == size else None)
-                for name, size, _ in self._checked(self.storage.list())
-                if not name.startswith("probes/") and not name.endswith(PARTIAL)
-            )
-            for file, copied in at_once(keep, listed):
-                if file:
-                    done.update([(file.name, True)])
-                    self.copied += copied
-                    yield self._counted(file)
-            for name in self._checked(named):
-                if not done.get(name):
-                    if file := kept(name):  # storage has lost it, and the backup should not follow
-                        yield self._counted(file)
-                    else:
-                        self.missing += 1
-
-    def _copy(self, name: str, pooled: DiskMap | None) -> tuple[Stored | None, bool]:
-        """The file, and whether it had to be sent. A backup that was cut off may have sent it already."""
-        with parts.Scratch(self.check) as content:
-            try:
-                self.storage.download(name, content)
-            except FileNotFoundError:
-                return None, False
-            file = Stored(name, content.tell(), parts.checksum(content))
-            if pooled and pooled.get(file.path) == file.size:
+def copy(storage: Place, place: Place, name: str, check: Callable[[], None], *, afresh: bool) -> tuple[Stored, bool]:
+    """The file, and whether it had to be sent. A backup that was cut off may have sent it already."""
+    with parts.Scratch(check) as content:
+        storage.download(name, content)
+        file = Stored(name, content.tell(), parts.checksum(content))
+        with suppress(FileNotFoundError):
+            if not afresh and place.size(file.path) == file.size:
                 return file, False
-            self.place.write(file.path, content)
-        return file, True
+        place.write(file.path, content)
+    return file, True
 
-    def _counted(self, file: Stored) -> Stored:
-        self.count, self.size = self.count + 1, self.size + file.size
-        return file
 
-    def _checked(self, items: Iterable[Item]) -> Iterator[Item]:
-        for item in items:
-            self.check()
-            yield item
+def shares(files: int) -> list[str]:
+    """Into what the work on a whole pool is divided: the first digits of checksums."""
+    return [*_DIGITS] if files > ONE_SHARE_FILES else [WHOLE]
+
+
+def is_in_share(file: Stored, share: str) -> bool:
+    return share in (WHOLE, file.sha256[0])
+
+
+def contents(place: Place, share: str) -> Iterator[Listed]:
+    for folder in [FOLDER] if share == WHOLE else [f"{FOLDER}/{share}{digit}" for digit in _DIGITS]:
+        yield from (file for file in place.list(folder) if _OURS.fullmatch(file.name))
 
 
 def restore(place: Place, manifest: Manifest, storage: Place) -> None:
@@ -125,16 +93,22 @@ def verify(place: Place, manifest: Manifest) -> None:
     deque(at_once(lambda file: parts.fetch(place, file.path, file.sha256).close(), index(place, manifest)), maxlen=0)
 
 
-def sweep(place: Place, kept: Iterable[Manifest], check: Callable[[], None]) -> None:
+def sweep(place: Place, kept: Iterable[Manifest], check: Callable[[], None], share: str = WHOLE) -> None:
     """Delete the files that none of these backups names."""
+    for path in unneeded(place, kept, check, share):
+        place.delete(path)
+
+
+def unneeded(place: Place, kept: Iterable[Manifest], check: Callable[[], None], share: str) -> Iterator[str]:
     with DiskMap() as wanted:
         for manifest in kept:
+            for files in database.chunks(index(place, manifest), 10_000):
+                check()
+                wanted.update((file.path, True) for file in files if is_in_share(file, share))
+        for path, _, _ in contents(place, share):
             check()
-            wanted.update((file.path, True) for file in index(place, manifest))
-        for path, _, _ in place.list(FOLDER):
-            check()
-            if _OURS.fullmatch(path) and not wanted.get(path):
-                place.delete(path)
+            if not wanted.get(path):
+                yield path
 
 
 def at_once(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -144,7 +118,7 @@ def at_once(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[R
         try:
             for item in items:
                 pending.append(executor.submit(work, item))
-                if len(pending) > 8 * THREADS:
+                if len(pending) > 2 * THREADS:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()

@@ -1,7 +1,8 @@
 """Filling an empty system from a backup. Whatever step is cut off, the whole can be repeated."""
 
+import os
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack
 from typing import IO
 
@@ -10,13 +11,14 @@ from django.core.management import call_command
 from django.db import connection
 
 from crawlmgr.db import database, migrating
+from crawlmgr.engine.limits import MEBIBYTE
 from crawlmgr.engine.version import __version__
 from crawlmgr.errors import Refused
 from crawlmgr.storage import Place, places
 from crawlmgr.system.backups import loading, manifests, parts, pool, schema, takedowns
 from crawlmgr.system.backups.manifests import Manifest
 from stages.execution import workers
-from stages.models import Entry, Run, Worker
+from stages.models import Entry, Run, StageRun, Worker
 
 # Tables that have rows in a system that nobody has used yet, by prefix. Add any that a migration fills.
 SELF_FILLED = (
@@ -51,8 +53,8 @@ def restore(place: Place, manifest: Manifest, say: Callable[[str], None] = lambd
 def verify(place: Place, manifest: Manifest) -> None:
     """Raises `Refused` unless this version could restore the backup. It reads every byte, and writes nothing."""
     _schema_of(manifest)
-    for table in manifest.tables:
-        parts.fetch(place, manifests.part_path(manifest.name, table.name), table.sha256).close()
+    for part in manifest.row_parts:
+        parts.fetch(place, manifests.part_path(manifest.name, part.name), part.sha256).close()
     pool.verify(place, manifest)
 
 
@@ -65,10 +67,8 @@ def _fill(place: Place, manifest: Manifest, say: Callable[[str], None]) -> None:
     tables = [table for table in manifest.tables if table.name in models]
     with ExitStack() as stack:
         say(f"Checking {len(tables)} tables")
-        dumps: list[IO[bytes]] = [
-            stack.enter_context(parts.fetch(place, manifests.part_path(manifest.name, table.name), table.sha256))
-            for table in tables
-        ]
+        dumps = {table.name: stack.enter_context(parts.Scratch()) for table in tables}
+        _gather(place, manifest, dumps)
         say(f"Copying {manifest.files.count:,} files")
         pool.restore(place, manifest, places.own_storage())
 
@@ -76,10 +76,22 @@ def _fill(place: Place, manifest: Manifest, say: Callable[[str], None]) -> None:
         _require_empty(models)  # copying may have taken hours
         then.build(replacing=schema.own_tables(also=models))
         with loading.in_bulk([table.name for table in tables]), connection.cursor() as cursor:
-            for table, dump in zip(tables, dumps, strict=True):
-                loading.load(models[table.name], table, dump)
+            for table in tables:
+                loading.load(models[table.name], table, dumps[table.name])
             cursor.execute(f"CREATE TABLE {MARK} (backup text)")
             cursor.execute(f"INSERT INTO {MARK} VALUES (%s)", [manifest.name])
+
+
+def _gather(place: Place, manifest: Manifest, dumps: Mapping[str, IO[bytes]]) -> None:
+    """Each table's rows from all parts. Zstandard frames can simply be joined."""
+    for dump in dumps.values():
+        parts.write([], dump)
+    for part in manifest.row_parts:
+        with parts.fetch(place, manifests.part_path(manifest.name, part.name), part.sha256) as file:
+            for table, (start, end) in (part.spans or {part.name: [0, file.seek(0, os.SEEK_END)]}).items():
+                file.seek(start)
+                for at in range(start, end, MEBIBYTE) if table in dumps else ():
+                    dumps[table].write(file.read(min(MEBIBYTE, end - at)))
 
 
 def _schema_of(manifest: Manifest) -> schema.Schema:
@@ -131,3 +143,4 @@ def _hand_back_work() -> None:
     unfinished = Run.objects.filter(finished_at=None)
     Entry.objects.filter(run__in=unfinished, status=Entry.Status.IN_FLIGHT).update(status=Entry.Status.WAITING)
     unfinished.filter(status__in=Run.ACTIVE).update(wake_at=database.now(), resends=0)
+    StageRun.objects.filter(run__in=unfinished).update(cursor={})  # the files that it names are in no backup

@@ -18,7 +18,10 @@ Key = tuple[str, str]
 LEFT_OUT = {
     "stages_lease",
     "stages_worker",
-    "stages_chorestate",
+    "stages_job",
+    "stages_unit",
+    "stages_routine",
+    "stages_chorestate",  # its name in earlier versions
     "django_session",
     "axes_accessattempt",
     "axes_accessattemptexpiration",

@@ -30,6 +30,7 @@ class Check:
     look: Callable[[], Iterable[Finding]]
     advice: str
     needs: frozenset[str] = frozenset()  # components without which nothing can be said of this one
+    is_vital: bool = True  # if not, that is only a warning
 
     def findings(self) -> list[Finding]:
         return list(self.look())
@@ -41,5 +42,6 @@ def examine(checks: Sequence[Check], seconds: float) -> list[Finding]:
         try:
             findings += answer()
         except Exception as error:  # each client has exceptions of its own
-            findings.append(Finding(check.component, State.DOWN, passwords.describe(error), check.advice))
+            state = State.DOWN if check.is_vital else State.WARNING
+            findings.append(Finding(check.component, state, passwords.describe(error), check.advice))
     return findings

@@ -4,14 +4,19 @@ from collections.abc import Iterator
 
 from django.conf import settings
 
+from crawlmgr.db import database
+from crawlmgr.errors import Refused
 from crawlmgr.servers.celery_app import QUEUES
 from crawlmgr.servers.passwords import conceal
+from crawlmgr.storage import places
 from crawlmgr.system import backlog
+from crawlmgr.system.backups import ages, takedowns
 from crawlmgr.system.checks.findings import Check, Finding, State
+from crawlmgr.web.formatting import duration
 from sites.models import Site
 from stages import live
-from stages.execution import chores
-from stages.models import ChoreState
+from stages.execution.jobs import lifecycle
+from stages.reporting import jobs
 
 PROCESS_OF = {"tick": "beat", "fetch": "fetcher", "process": "processor"}
 TICK_PATIENCE_SECONDS = 30
@@ -43,18 +48,52 @@ def _tick() -> Iterator[Finding]:
         yield Finding("tick", State.OK, "not needed, as no site has a schedule")
 
 
-def _chores() -> Iterator[Finding]:
-    failing = ChoreState.objects.filter(name__in=chores.all_chores()).exclude(error="").order_by("name")
-    for chore in failing:
-        detail = f"{chore.name} failed: {conceal(chore.error)}"
-        yield Finding("chores", State.WARNING, detail, "It is retried each minute; the workers' log has the traceback.")
-    if not failing:
-        yield Finding("chores", State.OK, "none is failing")
+def _jobs() -> Iterator[Finding]:
+    findings = [
+        Finding("jobs", State.WARNING, f"{one.name} failed: {conceal(one.error)}", "It is tried again each minute.")
+        for one in jobs.routines()
+        if one.error
+    ]
+    unfinished = [progress for progress in jobs.unfinished() if lifecycle.is_alive(progress.job)]
+    for progress in unfinished:
+        job, advice = progress.job, f"`crawlmgr jobs {progress.job.pk}` says more, and --wait works on it here."
+        if progress.is_stuck:
+            idle = duration((database.now() - job.progressed_at).total_seconds())
+            detail = (
+                f"{job} ({job.title}) is stuck, with no progress for {idle}: {progress.trouble or progress.summary}"
+            )
+            findings.append(Finding("jobs", State.WARNING, detail, advice))
+        elif any(unit.failures for unit in progress.troubles):
+            findings.append(
+                Finding("jobs", State.WARNING, f"{job} ({job.title}) is failing: {progress.trouble}", advice)
+            )
+    yield from findings or [Finding("jobs", State.OK, f"{len(unfinished):,} unfinished, and none is stuck or failing")]
+
+
+def _backups() -> Iterator[Finding]:
+    """It looks at the places themselves. Only the schedule's has to be fresh, or there at all."""
+    known, scheduled = takedowns.known_places(), settings.BACKUP_URL and places.without_keys(settings.BACKUP_URL)
+    for url, place in known.items():
+        try:
+            newest = ages.newest_in(place)
+        except Refused as error:
+            yield Finding("backups", State.WARNING if url == scheduled else State.OK, conceal(str(error)))
+            continue
+        age = (database.now() - newest).total_seconds() if newest else None
+        detail = f"the newest in {place.label} is {duration(age)} old" if newest else f"there is none in {place.label}"
+        if url == scheduled and (age is None or age > 2 * 3600 * settings.BACKUP_HOURS) and Site.objects.exists():
+            advice = f"One is due every {settings.BACKUP_HOURS:g} h, while `up` or the fleet runs; see `crawlmgr jobs`."
+            yield Finding("backups", State.WARNING, detail, advice)
+        else:
+            yield Finding("backups", State.OK, detail)
+    if not known:
+        yield Finding("backups", State.OK, "none has been taken, and CRAWLMGR_BACKUP_URL is not set")
 
 
 _ADVICE = "Check the database's load and log."
 CHECKS = [
     Check("workers", _workers, _ADVICE, needs=frozenset({"database"})),
     Check("tick", _tick, _ADVICE, needs=frozenset({"database", "cache"})),
-    Check("chores", _chores, _ADVICE, needs=frozenset({"database"})),
+    Check("jobs", _jobs, _ADVICE, needs=frozenset({"database"})),
+    Check("backups", _backups, "Check the place of backups.", needs=frozenset({"database"}), is_vital=False),
 ]

@@ -20,7 +20,7 @@ Indexes = NDArray[np.int32]
 
 
 @dataclass(frozen=True)
-class _Block:
+class Block:
     """The links of one file. Working on one block at a time keeps the temporary arrays small."""
 
     sources: Indexes
@@ -31,16 +31,18 @@ class _Block:
 class Network:
     """A link to a redirect leads to where that ends. Repeated links count once, and a page's to itself not at all."""
 
-    def __init__(self, nodes: list[Node], check: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, nodes: list[Node], check: Callable[[], None] = lambda: None, *, read: bool = True) -> None:
+        """Without `read`, the caller fills `blocks` from `files`."""
         self.nodes = [node for node in nodes if not node.redirect]
         self._by_key = {urls.key(node.url): index for index, node in enumerate(self.nodes)}
         self._by_url = {node.url: index for index, node in enumerate(self.nodes)}  # spares most links their key
         self.redirects: dict[int, list[str]] = {}  # the URLs that lead to each node
         self._follow({urls.key(node.url): node for node in nodes if node.redirect})
-        self._blocks = []
-        for name in sorted({node.links_file for node in self.nodes if node.links_file}):
+        self.files = sorted({node.links_file for node in self.nodes if node.links_file})
+        self.blocks: list[Block] = []
+        for name in self.files if read else ():
             check()
-            self._blocks.append(self._read(name))
+            self.blocks.append(self.read(name))
 
     def index(self, url: str) -> int:
         found = self._by_url.get(url)
@@ -48,7 +50,7 @@ class Network:
 
     def links(self) -> Iterator[tuple[Indexes, Indexes]]:
         """Sources and their targets, some thousands at a time."""
-        for block in self._blocks:
+        for block in self.blocks:
             yield np.repeat(block.sources, block.counts), block.targets
 
     def hops_from(self, start: int, limit: int, *, backwards: bool = False) -> Indexes:
@@ -69,7 +71,7 @@ class Network:
         scores = np.full(len(self.nodes), 1 / count)
         while True:
             passed = np.zeros(len(self.nodes))
-            for block in self._blocks:
+            for block in self.blocks:
                 np.add.at(
                     passed, block.targets, np.repeat(DAMPING * scores[block.sources] / block.counts, block.counts)
                 )
@@ -88,7 +90,7 @@ class Network:
                 self._by_key[start] = self._by_key[key]
                 self.redirects.setdefault(self._by_key[key], []).append(node.url)
 
-    def _read(self, name: str) -> _Block:
+    def read(self, name: str) -> Block:
         table = tables.read(name, ["url", "links"])
         owners = np.array([self._owner(url, name) for url in table["url"].to_pylist()], np.int64)
         lists = table["links"].combine_chunks().filter(owners != NOWHERE)
@@ -98,7 +100,7 @@ class Network:
         pairs = np.sort((sources << 32 | targets)[(targets != NOWHERE) & (targets != sources)])
         pairs = pairs[np.diff(pairs, prepend=-1) != 0]
         linking, counts = np.unique(pairs >> 32, return_counts=True)
-        return _Block(linking.astype(np.int32), counts.astype(np.int32), (pairs & 0xFFFFFFFF).astype(np.int32))
+        return Block(linking.astype(np.int32), counts.astype(np.int32), (pairs & 0xFFFFFFFF).astype(np.int32))
 
     def _owner(self, url: str, links_file: str) -> int:
         """A file also holds the links of pages that have since changed, gone or become redirects."""

@@ -35,7 +35,7 @@ class Node:
 
 def of_run(run: Run) -> Iterator[Node]:
     names = dict(run.site.files.values_list("id", "name"))
-    pages = run.site.pages.filter(links_file__isnull=False)
+    pages = run.site.pages.filter(links_file__isnull=False).exclude(gone_in=run.pk)
     stored = {
         urls.key(url): (names.get(file, ""), reason == Reason.SOFT_404)
         for rows in database.in_pieces(pages, "url", "links_file", "reason")
@@ -54,17 +54,22 @@ def of_run(run: Run) -> Iterator[Node]:
 
 
 def encode(nodes: list[Node]) -> io.BytesIO:
+    table = to_table(nodes)
+    tables.write([table], table.schema, content := io.BytesIO())
+    return content
+
+
+def to_table(nodes: list[Node]) -> tables.Table:
     import pyarrow as pa
 
     in_order = sorted(nodes, key=lambda node: (node.links_file, node.url))  # which compresses best
     schema = pa.schema([(field.name, pa.string()) for field in fields(Node)])
-    pieces = (
-        pa.table([[getattr(node, name) for node in chunk] for name in schema.names], schema=schema)
-        for chunk in database.chunks(in_order, 5000)
-    )
-    tables.write(pieces, schema, content := io.BytesIO())
-    return content
+    return pa.table([[getattr(node, name) for node in in_order] for name in schema.names], schema=schema)
+
+
+def from_table(table: tables.Table) -> list[Node]:
+    return [Node(*row) for row in zip(*(column.to_pylist() for column in table.columns), strict=True)]
 
 
 def read(name: str) -> list[Node]:
-    return [Node(*row) for row in zip(*(column.to_pylist() for column in tables.read(name).columns), strict=True)]
+    return from_table(tables.read(name))

@@ -7,7 +7,7 @@ from crawlmgr.accounts.audit import command_user
 from crawlmgr.console import commands
 from sites import operations as site_operations
 from stages.corpus import publishing
-from stages.execution import chores
+from stages.execution.jobs import foreground
 
 
 class Command(commands.Command):
@@ -15,10 +15,11 @@ class Command(commands.Command):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("site", metavar="SITE", help="a slug or start URL")
+        parser.add_argument("--snapshot", type=int, metavar="N", help="refuse, if another one is held by now")
 
     def handle(self, *args: Any, **options: Any) -> None:
         site = site_operations.get(options["site"])
-        snapshot = publishing.approve(site, command_user())
+        snapshot = publishing.approve(site, command_user(), options["snapshot"])
         if not settings.CELERY_BROKER_URL:
-            chores.do_due()
+            foreground.do_due()
         self.stdout.write(f"Published {snapshot} of {site.slug}, with {snapshot.records:,} records")

@@ -6,7 +6,7 @@ from crawlmgr.console import commands
 from crawlmgr.system.backups import listing, manifests, restoring
 from crawlmgr.system.checks import secrets
 from stages.corpus.tombstones import PURGE
-from stages.execution import chores
+from stages.execution.jobs import foreground
 from stages.models import Tombstone
 
 
@@ -33,7 +33,7 @@ class Command(commands.Command):
         else:
             restoring.restore(place, manifest, lambda step: self.stderr.write(step, style_func=str))
             if Tombstone.objects.filter(purged_at=None).exists():
-                chores.do(PURGE)
+                foreground.do(PURGE)
             self.stdout.write(f"Restored {manifest.name}: {listing.describe(manifest)}")
             if found := secrets.unreadable():
                 self.stderr.write(f"Secrets: {found.detail}. {found.advice}", style_func=self.style.WARNING)
