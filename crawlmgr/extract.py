@@ -35,7 +35,7 @@ def main(arguments: list[str]) -> None:
         if missing := [path for path in options.files if not path.is_file()]:
             raise ValueError(f"cannot read {missing[0]}: {'it is a folder' if missing[0].is_dir() else 'no such file'}")
         records = extract_files(options.files, settings, environment.limits(), environment.cores())
-        with atomic.replacing(options.output) as file:
+        with atomic.output(options.output) as file:
             count = formats.write(map(_reported, records), extension, file)
         print(f"Wrote {count:,} record{'' if count == 1 else 's'} to {options.output}", file=sys.stderr)
     except (ValueError, OSError) as error:

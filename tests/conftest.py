@@ -80,6 +80,20 @@ def state(transactional_db):
 
 
 @pytest.fixture
+def stored(state, settings, tmp_path, monkeypatch):
+    """A folder of storage that no other test has used."""
+    from crawlmgr.storage import places
+    from stages import files
+
+    own = {"BACKEND": "django.core.files.storage.FileSystemStorage", "OPTIONS": {"location": tmp_path / "storage"}}
+    settings.STORAGES = settings.STORAGES | {"default": own}
+    place = places.own_storage()
+    place.watch = files.store().watch
+    monkeypatch.setattr(files, "store", lambda: place)
+    return tmp_path / "storage"
+
+
+@pytest.fixture
 def clock(monkeypatch):
     """Moves Django's and the database's time on. Leases and delays still pass at the real speed."""
     real_django, real_database = timezone.datetime, database.now

@@ -4,7 +4,7 @@ import fcntl
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -12,13 +12,8 @@ PARTIAL = ".partial"  # ends the name of a file that is being written, or whose 
 
 
 @contextmanager
-def replacing(path: Path, mode: int = 0o666, *, tidy: bool = True) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` once it is whole. It is synced, as a row or manifest may name it next.
-
-    With `tidy`, what killed writers have left in its folder goes first.
-    """
-    if tidy:
-        _remove_partials(path.parent)
+def replacing(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` once it is whole. It is synced, as a row or manifest may name it next."""
     partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
     folder = os.open(path.parent, os.O_RDONLY)
     try:
@@ -39,12 +34,13 @@ def replacing(path: Path, mode: int = 0o666, *, tidy: bool = True) -> Iterator[I
         partial.unlink(missing_ok=True)
 
 
-def _remove_partials(folder: Path) -> None:
-    """A living writer has its own locked."""
-    for partial in folder.glob(f".{'[0-9a-f]' * 32}{PARTIAL}"):
+def output(path: Path) -> AbstractContextManager[IO[bytes]]:
+    """`replacing`, in a user's folder. What killed writers left there goes first; a living one has its own locked."""
+    for partial in path.parent.glob(f".{'[0-9a-f]' * 32}{PARTIAL}"):
         with suppress(OSError), partial.open("rb+") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             partial.unlink()
+    return replacing(path)
 
 
 def _open_nameless(folder: Path, mode: int) -> int | None:

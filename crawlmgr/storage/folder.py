@@ -24,7 +24,7 @@ class Folder(Place):
     def write(self, name: str, content: IO[bytes]) -> None:
         with self._doing("write"):
             self._path(name).parent.mkdir(parents=True, exist_ok=True)
-            with atomic.replacing(self._path(name), self._mode, tidy=False) as file:
+            with atomic.replacing(self._path(name), self._mode) as file:
                 content.seek(0)
                 shutil.copyfileobj(content, file)
 

@@ -34,7 +34,7 @@ def output_format(path: Path, extensions: Iterable[str] = exports.EXTENSIONS) ->
 
 @contextmanager
 def writing_to(path: Path) -> Iterator[IO[bytes]]:
-    with failing_to_write(path), atomic.replacing(path) as file:
+    with failing_to_write(path), atomic.output(path) as file:
         yield file
 
 
@@ -50,7 +50,7 @@ def write_output(
     out: Console, sites: Sequence[Site], path: Path, since: Run | None = None, deleted: Sequence[DeletedSite] = ()
 ) -> None:
     def build(chosen: list[Snapshot], confirm: Callable[[], None]) -> exports.Written:
-        with atomic.replacing(path) as file:
+        with atomic.output(path) as file:
             if since:
                 written = exports.write_changes(chosen, since, extension, file, deleted)
             else:

@@ -5,7 +5,6 @@ import networkx
 import pytest
 from django.core.files.storage import default_storage
 
-from analytics import takedown
 from analytics.graph import questions
 from analytics.graph.questions import Question
 from crawlmgr.errors import Refused
@@ -14,10 +13,10 @@ from stages.corpus.graph import nodes
 from stages.corpus.graph.building import ranks
 from stages.corpus.graph.network import Network
 from stages.corpus.graph.nodes import Node
-from stages.corpus.tombstones import Tombstones
 from stages.files import tables
 from stages.models import Entry, Fate, File, Page, Tombstone
 from tests.support.crawling import crawl
+from tests.support.jobs import purge
 from tests.support.web import Answer, page, redirect, tree
 
 pytestmark = pytest.mark.usefixtures("state")
@@ -128,7 +127,7 @@ def test_a_takedown_hides_a_page_at_once_and_then_leaves_its_url_in_no_graph_fil
     with pytest.raises(Refused, match="not in the link graph"):
         ask("to", "/b")
     before = File.objects.get(kind=File.Kind.GRAPH).name
-    takedown.purge(Tombstones())
+    purge()
     assert not default_storage.exists(before)
     assert f"{site.origin}/b'" not in repr(nodes.read(File.objects.get(kind=File.Kind.GRAPH).name))
     assert ask("from", "/", hops=9) == hidden

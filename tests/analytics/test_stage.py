@@ -11,7 +11,7 @@ from crawlmgr.engine.outcomes import Reason
 from crawlmgr.errors import Unavailable
 from stages.corpus import publishing
 from stages.corpus.tombstones import Tombstones
-from stages.models import ChoreState, Run, Snapshot, StageRun, Tombstone
+from stages.models import Routine, Run, Snapshot, StageRun, Tombstone
 from stages.upkeep import deletion
 from tests.support.crawling import assert_counts_add_up, crawl, rerun
 from tests.support.servers import free_port
@@ -129,9 +129,9 @@ def test_a_held_snapshot_is_loaded_only_once_it_is_approved(serve, mongo, catch_
     held = crawl(site)
     catch_up()
     assert (count(), count(all_runs=True), held.stage("analytics").inputs) == ((12, "mongodb"), (12, "mongodb"), 0)
-    ChoreState.objects.create(name="analytics")
+    Routine.objects.create(name="analytics")
     publishing.approve(held.site, "test")
-    assert ChoreState.objects.get(name="analytics").due_at
+    assert Routine.objects.get(name="analytics").due_at
     catch_up()
     assert (count(), held.stage("analytics").reasons) == ((1, "mongodb"), {Reason.LOADED: 1})
 

@@ -10,8 +10,8 @@ from crawlmgr.system.takedown import operations
 from stages import files
 from tests.support.crawling import crawl
 from tests.support.environment import SERVICES
+from tests.support.jobs import purge, readable
 from tests.support.web import page, tree
-from tests.system.test_takedown import purge, readable
 
 pytestmark = pytest.mark.services
 

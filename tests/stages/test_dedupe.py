@@ -1,10 +1,13 @@
 import pytest
 
+from crawlmgr.engine.dedupe import finder
 from crawlmgr.engine.outcomes import Reason
+from stages.corpus import deduplication
+from stages.dedupe import Dedupe
 from stages.files import tables
-from stages.models import Snapshot
+from stages.models import Page, Snapshot
 from stages.reporting import explain
-from tests.support.crawling import crawl
+from tests.support.crawling import crawl, rerun
 from tests.support.web import page, prose
 
 STORY = prose("a long story", 12)
@@ -61,3 +64,34 @@ def test_a_canonical_link_alone_drops_nothing(state, serve):
 def test_pages_that_differ_in_their_data_are_all_kept(state, serve, data):
     routes = {f"/{number}": page("a frame", extra=data.format(number) + STORY) for number in (1, 2, 3)}
     assert crawl(serve({"/": page("home", *routes)} | routes)).paths == ["/", *routes]
+
+
+def test_many_short_slices_give_the_snapshot_that_one_gives(stored, serve, settings, monkeypatch):
+    def result():
+        manifest = tables.read(Snapshot.objects.first().manifest.name)
+        return manifest, crawled.fates("dedupe"), sorted(Page.objects.values_list("url", "rank"))
+
+    settings.COMMIT_PAGES = 5
+    long = prose("a longer story", 24)
+    routes = {
+        f"/{n}": page(f"story {n % 9}", "/0", extra=f"{prose(n % 9, 12)}<p>{'So. ' * (n // 9)}</p>") for n in range(27)
+    }
+    routes |= {f"/long{n}": page("the long one", extra=f"{long}<p>Edition {'x' * n}.</p>") for n in range(3)}
+    crawled = crawl(serve({"/": page("home", *routes)} | routes))
+    at_once, slices = result(), []
+    Page.objects.update(rank=0)
+    settings.SLICE_SECONDS, work = 0, Dedupe.work
+    monkeypatch.setattr(finder, "_SUSPECTS_AT_ONCE", 4)
+    monkeypatch.setattr(deduplication, "PIECE", 7)
+
+    def noting(self, slice):
+        slices.append(slice)
+        if len(slices) == 12:  # as a restore or a purge would
+            for path in stored.rglob("scratch-*"):
+                path.unlink()
+        work(self, slice)
+
+    monkeypatch.setattr(Dedupe, "work", noting)
+    rerun(crawled, "dedupe")
+    assert result() == at_once and len(crawled.records) == 11
+    assert len(slices) > 30 and not list(stored.rglob("scratch-*"))

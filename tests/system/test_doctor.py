@@ -1,21 +1,16 @@
 import json
+from datetime import timedelta
 
 import pytest
 from django.core.management import CommandError, call_command
 
 from crawlmgr.servers import passwords
 from crawlmgr.system import checks
-from stages.execution import chores
+from stages.execution.jobs import lifecycle
 from stages.execution.tick import tick
+from stages.models import Routine
 from tests.support.crawling import add_site
 from tests.support.servers import free_port
-
-
-class Failing(chores.Chore):
-    name = "failing"
-
-    def run(self, check):
-        raise OSError("cannot reach s3://key:hunter2@bucket")
 
 
 def found(component):
@@ -61,11 +56,27 @@ def test_a_schedule_without_tick_is_a_warning(state):
     assert [finding.state for finding in found("tick")] == ["ok"]
 
 
-def test_a_failing_chore_is_shown_but_is_not_down(state, monkeypatch, capsys):
-    monkeypatch.setattr(chores, "all_chores", lambda: {"failing": Failing()})
-    chores.do("failing")
+def test_a_failed_routine_and_a_stuck_job_are_shown_but_are_not_down(state, clock, capsys):
+    Routine.objects.create(name="retention", error="OSError: cannot reach s3://key:hunter2@bucket")
+    lifecycle.start_due(["exports"])
+    assert [finding.state for finding in found("jobs")] == ["warning"]
+    clock.advance(timedelta(minutes=11))
     call_command("doctor")
-    assert "failing failed: OSError: cannot reach s3://key:***@bucket" in capsys.readouterr().out
+    shown = capsys.readouterr().out
+    assert "retention failed: OSError: cannot reach s3://key:***@bucket" in shown
+    assert "(Tidying exports) is stuck, with no progress for 11 min" in shown
+
+
+def test_the_age_of_the_newest_backup_is_given_and_an_old_one_is_a_warning(stored, settings, tmp_path, clock):
+    assert [(one.state, one.detail[:19]) for one in found("backups")] == [("ok", "none has been taken")]
+    add_site("http://example.test/")
+    settings.BACKUP_URL = str(tmp_path / "backups")
+    assert [one.state for one in found("backups")] == ["warning"]
+    call_command("backup")
+    for hours, state in [(3, "ok"), (46, "warning")]:
+        clock.advance(timedelta(hours=hours))
+        [finding] = found("backups")
+        assert (finding.state, finding.detail.endswith("3 h old" if state == "ok" else "2 days old")) == (state, True)
 
 
 def test_secrets_under_another_key_are_reported(state, settings):

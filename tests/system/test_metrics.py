@@ -3,13 +3,14 @@ from datetime import timedelta
 
 import pytest
 from django.core.cache import cache
+from django.core.management import call_command
 from django.db.models import F
 
 from crawlmgr.accounts import tokens
 from crawlmgr.accounts.models import User
 from sites.models import Site
 from stages import live, operations
-from stages.execution import chores, runs, workers
+from stages.execution import runs, workers
 from stages.execution.tick import tick
 from stages.models import Run, Tally
 from tests.support import metrics
@@ -98,9 +99,10 @@ def test_workers_are_counted_by_queue(scrape):
     assert (figures["workers", "fetch"], figures["workers", "process"]) == (1, 0)
 
 
-def test_the_alert_rules_use_metrics_that_exist(scrape, serve, monkeypatch):
+def test_the_alert_rules_use_metrics_that_exist(stored, scrape, serve, settings, tmp_path):
     crawl(serve(tree(1)))
     tick()
-    monkeypatch.setattr(chores, "all_chores", lambda: ["tidy"])
+    settings.BACKUP_URL = str(tmp_path / "backups")
+    call_command("backup")
     used = set(re.findall(r"crawlmgr_(\w+)", (ROOT / "deploy/alerts.yml").read_text()))
     assert used <= {name for name, *_ in scrape()}

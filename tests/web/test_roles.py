@@ -15,6 +15,7 @@ from crawlmgr.web import menu
 from crawlmgr.web.api.access import HasRole
 from sites.models import Site
 from stages import actions
+from stages.corpus import export_jobs
 
 pytestmark = pytest.mark.one_database
 
@@ -72,6 +73,11 @@ ROUTES = {
     "admin:site_reports": (VIEWER, NOBODY),
     "admin:site_links": (VIEWER, NOBODY),
     "admin:dataset_list": (VIEWER, NOBODY),
+    "admin:job_list": (OPERATOR, NOBODY),
+    "admin:job_detail": (OPERATOR, NOBODY),
+    "admin:job_cancel": (NOBODY, ADMIN),
+    "admin:routine_run": (NOBODY, ADMIN),
+    "admin:backup_list": (ADMIN, ADMIN),
     "admin:takedown_list": (ADMIN, ADMIN),
     "admin:takedown_detail": (ADMIN, NOBODY),
     "admin:recipient_list": (ADMIN, ADMIN),
@@ -130,6 +136,12 @@ ROUTES = {
     "report-detail": (VIEWER, NOBODY),
     "links-detail": (VIEWER, NOBODY),
     "dataset-list": (VIEWER, NOBODY),
+    "job-list": (OPERATOR, NOBODY),
+    "job-detail": (OPERATOR, NOBODY),
+    "job-cancel": (NOBODY, ADMIN),
+    "routine-list": (OPERATOR, NOBODY),
+    "routine-run": (NOBODY, ADMIN),
+    "backup-list": (ADMIN, ADMIN),
     "takedown-list": (ADMIN, ADMIN),
     "takedown-detail": (ADMIN, NOBODY),
     "takedown-remains": (ADMIN, NOBODY),
@@ -167,9 +179,16 @@ def address(crawled, user, web):
     export = actions.export(user(ADMIN), Site.objects.all(), "jsonl")
     record_id, slug = crawled.records[0].id, crawled.site.slug
     fixed = {"slug": slug, "site": slug, "record_id": record_id, "stage": "fetch", "reason": "not_found"}
-    fixed |= {"list_format": "csv", "key": users.setup_key(), "report": "lengths", "question": "rank"}
+    fixed |= {
+        "list_format": "csv",
+        "key": users.setup_key(),
+        "report": "lengths",
+        "question": "rank",
+        "name": "retention",
+    }
     routes, other = all_routes(), User.objects.create_user("other")
     stored = {
+        "job": export_jobs.job_of(export),
         "saved": saved.save("all", Query(measures=["count"]), "test"),
         "takedown": takedowns.take_down("elsewhere.example", "test", ""),
         "recipient": notifications.add(f"{web.origin}/hook"),

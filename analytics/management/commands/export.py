@@ -71,7 +71,7 @@ class Command(commands.Command):
             selection = Selection(chosen, recipe, confirm)
             if options["to"]:
                 return selection, f"{counted(_write_shards(selection, options), 'shard')}, with a manifest and a card"
-            with atomic.replacing(options["output"]) as file:
+            with atomic.output(options["output"]) as file:
                 formats.write(selection, extension, file, selection.kind)
             return selection, str(options["output"])
 

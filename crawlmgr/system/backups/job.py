@@ -60,10 +60,7 @@ class Backup(RoutineKind):
 
     def finish(self, job: Job) -> str:
         for taken in contract.cursors(job, copying.MANIFEST):
-            deleted = [
-                name for step in (_ROOM, _DELETING) for one in contract.cursors(job, step) for name in one["deleted"]
-            ]
-            job.arguments |= {"name": taken["name"], "copied": taken["copied"], "deleted": deleted}
+            job.arguments |= {"name": taken["name"], "copied": taken["copied"], "deleted": _deleted(job)}
             job.save(update_fields=["arguments"])
             return f"Saved {taken['name']}: {taken['summary']}; {taken['copied']:,} files were new"
         return ""
@@ -82,9 +79,7 @@ def _step(
         try:
             work(slice, _place(job))
         except Full as error:
-            # What it has written goes first. Then older backups make room, once; or it gives up, leaving nothing.
-            can_make_room = _looked(job).get("keep") and "full" not in job.arguments
-            raise StartOver(full=str(error), gives_up=not can_make_room) from None
+            raise StartOver(full=str(error), room=_room_to_make(job), deleted=_deleted(job)) from None
         except Refused as error:
             has_begun = copying.begun(job) and not isinstance(error, parts.Damaged)
             if has_begun and database.now() < job.progressed_at + PATIENCE:
@@ -131,10 +126,25 @@ def _look(slice: JobSlice, place: Place) -> None:
     }
 
 
+def _room_to_make(job: Job) -> int:
+    """How many whole backups may stay for the next try, or 0 to give up.
+
+    First those go that the new one would displace anyway, and then one more for each try, but never the last.
+    """
+    keep, stayed = _looked(job).get("keep") or 0, [one["whole"] for one in contract.cursors(job, _ROOM)]
+    if "room" not in job.arguments:
+        return keep and max(keep - 1, 1)
+    return max(min([job.arguments["room"], *stayed]) - 1, 0)
+
+
+def _deleted(job: Job) -> list[str]:
+    now = (name for step in (_ROOM, _DELETING) for one in contract.cursors(job, step) for name in one["deleted"])
+    return [*job.arguments.get("deleted", ()), *now]
+
+
 def _make_room(slice: JobSlice, place: Place) -> None:
-    """Only the backups go that the new one would displace anyway, and never the last whole one."""
-    keep = None if slice.job.arguments["gives_up"] else max(_looked(slice.job)["keep"] - 1, 1)
-    _prune(slice, place, keep)
+    """What the last try has written goes in any case, so that giving up leaves nothing behind."""
+    _prune(slice, place, slice.job.arguments["room"] or None)
 
 
 def _delete_old(slice: JobSlice, place: Place) -> None:
@@ -148,7 +158,8 @@ def _prune(slice: JobSlice, place: Place, keep: int | None) -> None:
             deleted.append(name)
         slice.items = len(deleted)
         slice.advance()
-    slice.cursor["files"] = sum(manifest.files.count for manifest in pruning.kept(place)[-1:])
+    kept = pruning.kept(place)
+    slice.cursor |= {"whole": len(kept), "files": kept[-1].files.count if kept else 0}
 
 
 def _shares(job: Job, step: str) -> list[str]:
@@ -163,9 +174,10 @@ def _sweep(slice: JobSlice, place: Place) -> None:
 
 
 def _begin(slice: JobSlice, place: Place) -> None:
-    if slice.job.arguments.get("gives_up"):
-        advice = "keep fewer backups" if _looked(slice.job)["keep"] else "let older backups go with --keep"
-        raise JobFailed(f"{slice.job.arguments['full']}; free some space, or {advice}")
+    if slice.job.arguments.get("room") == 0:
+        advice = "" if _looked(slice.job)["keep"] else ", or let older backups go with --keep"
+        deleted = "".join(f"; {name} was deleted in vain" for name in _deleted(slice.job))
+        raise JobFailed(f"{slice.job.arguments['full']}{deleted}; free some space{advice}")
     if url := _looked(slice.job)["url"]:
         with slice.transaction():
             takedowns.remember(url)

@@ -11,6 +11,7 @@ from crawlmgr.engine import urls
 from crawlmgr.engine.limits import MAX_REDIRECTS
 from crawlmgr.engine.outcomes import Reason
 from crawlmgr.errors import Refused
+from sites import roots
 from sites.models import Site
 from stages.corpus.graph import nodes
 from stages.files import traces
@@ -43,7 +44,7 @@ def aliases(url: str) -> tuple[list[str], str]:
 
 def sites_in_scope(url: str) -> list[Site]:
     nearby = Site.objects.filter(start_urls__contains=urls.split(url).authority)
-    return [site for site in nearby if site.scope_under([]).refusal(url) is None]
+    return [site for site in nearby if roots.scope(site, {}).refusal(url) is None]
 
 
 def similar(target: str, is_domain: bool) -> list[str]:

@@ -27,7 +27,7 @@ class Command(commands.Command):
         except ValueError as error:
             raise Refused(str(error)) from None
         try:
-            with atomic.replacing(path) as file:
+            with atomic.output(path) as file:
                 lists.write_list(sites, extension, file)
         except OSError as error:
             raise Refused(f"cannot write {path}: {error.strerror}") from None

@@ -60,6 +60,7 @@ def do(name: str, watch: Callable[[], None] = lambda: None, patience: float | No
     """The unfinished jobs of a routine, and then a new one, which sees all that there is to do now."""
     tidy()
     for job in lifecycle.unfinished().filter(kind=name, tied=False).order_by("id"):
+        job.units.filter(status=Unit.Status.OPEN).update(due_at=database.now())  # what it waited for may be over
         finish(job, watch, patience)
     if not lifecycle.unfinished().filter(kind=name, key="").exists():
         lifecycle.request(name)

@@ -27,7 +27,7 @@ def test_up_runs_the_procfile_and_serves_plain_http_on_loopback(new_fleet, serve
         assert api.delete(f"{base}/sites/a/").status_code == 204
     wait_until(
         lambda: (
-            fleet.sql("SELECT error FROM stages_chorestate WHERE name = 'deleted_sites' AND due_at > now() + '1 min'")
+            fleet.sql("SELECT error FROM stages_routine WHERE name = 'deleted_sites' AND due_at > now() + '1 min'")
             == [("",)]
         )
     )

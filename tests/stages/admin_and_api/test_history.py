@@ -61,7 +61,7 @@ def test_a_recipient_is_added_tested_and_removed(state, serve, api, admin):
 
 def test_a_takedown_in_the_admin_hides_the_record_at_once(crawled, web, api, admin):
     form = {"target": f"{web.origin}/tides"}
-    assert "Tick the box" in admin.post("/admin/takedowns/", form).text
+    assert "This cannot be undone" in admin.post("/admin/takedowns/", form).text
     assert len(api.all("records/?site=harbour")) == 3
     assert f"{web.origin}/tides" in admin.post("/admin/takedowns/", form | {"sure": "on"}, follow=True).text
     assert len(api.all("records/?site=harbour")) == 2

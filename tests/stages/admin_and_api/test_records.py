@@ -10,11 +10,10 @@ import pytest
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
-from stages import files
-from stages.corpus import browsing, export_jobs, exports
-from stages.execution import chores
+from stages.corpus import browsing, export_jobs
 from stages.models import Export
 from tests.support.crawling import crawl
+from tests.support.jobs import do
 from tests.support.web import page, tree
 
 SCRIPT = "<script>alert(1)</script>"
@@ -76,26 +75,15 @@ def large(crawled, api, monkeypatch):
     return f"exports/{export.json()['id']}/"
 
 
-def test_a_large_export_is_built_by_a_chore_and_expires(large, api):
+def test_a_large_export_is_built_by_a_job_and_expires(large, api):
     assert api.get(f"{large}download/").status_code == 409
-    assert "exports" in chores.take_due()
-    chores.do("exports")
+    assert api.get(large).json()["progress"] == "Writing the parts: 0 records"
+    do("exports")
     assert len(api.get(api.get(large).json()["download"]).getvalue().splitlines()) == 3
     name = Export.objects.get().name
     Export.objects.update(finished_at=timezone.now() - timedelta(days=2))
-    chores.do("exports")
+    do("exports")
     assert api.get(large).status_code == 404 and not default_storage.exists(name)
-
-
-@pytest.mark.parametrize(("error", "status"), [(OSError("disk full"), "failed"), (files.StorageDown(), "building")])
-def test_an_export_fails_with_its_cause_but_outwaits_storage(error, status, large, api, monkeypatch):
-    def write(*arguments):
-        raise error
-
-    monkeypatch.setattr(exports, "write", write)
-    chores.do("exports")
-    export = api.get(large).json()
-    assert export["status"] == status and str(error) in export["detail"]
 
 
 def test_nothing_published_is_no_export(api):

@@ -1,3 +1,5 @@
+"""Programs that were written against chores keep working."""
+
 import pytest
 
 from stages.execution import chores
@@ -15,11 +17,12 @@ class Sweep(chores.Chore):
 
 
 @pytest.fixture
-def sweep(state, monkeypatch):
-    chore = Sweep()
-    monkeypatch.setattr(chores, "all_chores", lambda: {chore.name: chore})
+def sweep(state, settings):
+    settings.JOBS, settings.CHORES = [], [f"{__name__}.Sweep"]
+    chores.all_chores.cache_clear()
     assert chores.take_due() == ["sweep"]
-    return chore
+    yield chores.all_chores()["sweep"]
+    chores.all_chores.cache_clear()
 
 
 def test_a_chore_that_is_done_waits_for_a_request(sweep):

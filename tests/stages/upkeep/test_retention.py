@@ -8,25 +8,25 @@ from crawlmgr.db import database
 from crawlmgr.errors import Refused
 from stages import files, operations
 from stages.corpus import snapshots
-from stages.execution import chores
+from stages.execution.jobs import lifecycle
 from stages.execution.leases import Holder
 from stages.files import tables
-from stages.models import ChoreState, Entry, File, Run, Snapshot
+from stages.models import Entry, File, Job, Run, Snapshot
 from tests.support.crawling import crawl, rerun
+from tests.support.jobs import do
 from tests.support.web import page, tree
 
 
 def retain():
-    chores.do("retention")
-    assert ChoreState.objects.get(name="retention").error == ""
+    do("retention")
 
 
-def stored(site):
+def names(site):
     return {file.name for file in files.store().list(files.site_folder(site.pk, site.slug))}
 
 
 def rows():
-    return sum(model.objects.count() for model in apps.get_app_config("stages").get_models())
+    return sum(model.objects.count() for model in apps.get_app_config("stages").get_models() if model is not Job)
 
 
 @pytest.mark.one_database
@@ -43,8 +43,8 @@ def test_a_year_of_weekly_runs_keeps_every_kept_snapshot_whole_and_the_database_
     kept = Snapshot.objects.all()
     assert len(kept) in (9, 10)
     assert all([record.text for record in snapshots.records(one)] == texts[one.run_id] for one in kept)
-    assert stored(crawled.site) == set(File.objects.values_list("name", flat=True))
-    assert sizes[-1] <= sizes[15]
+    assert names(crawled.site) == set(File.objects.values_list("name", flat=True))
+    assert sizes[-1] <= sizes[15] and Job.objects.count() == lifecycle.KEPT
     assert set(Entry.objects.values_list("run", flat=True)) == {crawled.run.pk}
 
 
@@ -54,7 +54,7 @@ def test_the_published_snapshot_outlives_any_age_and_a_rerun_says_that_its_pages
     clock.advance(timedelta(days=4000))
     retain()
     assert crawled.records == before
-    assert not any(name.endswith(".warc.gz") for name in stored(crawled.site))
+    assert not any(name.endswith(".warc.gz") for name in names(crawled.site))
     with pytest.raises(Refused, match=r"3 pages .* have expired"):
         operations.rerun(crawled.site, "extract", "test")
     assert rerun(crawled, "dedupe").records == before
@@ -82,8 +82,8 @@ def test_a_file_without_a_row_goes_after_a_day_but_never_during_a_backup(state, 
     with database.writing():
         backup.claim("chore:backup")
     retain()
-    assert stray in stored(crawled.site)
+    assert stray in names(crawled.site)
     backup.release("chore:backup")
     backup.close()
     retain()
-    assert stray not in stored(crawled.site)
+    assert stray not in names(crawled.site)

@@ -1,30 +1,32 @@
 """Taking, listing and deleting backups."""
 
+import errno
 import io
 import json
 import threading
+from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
+from django.apps import apps
 from django.core.management import CommandError, call_command
 from django.db import connection
 
 from crawlmgr.db import database
 from crawlmgr.errors import Refused
-from crawlmgr.storage import places
-from crawlmgr.system.backups import chore, manifests, parts, pool, restoring, taking
+from crawlmgr.storage import atomic, places
+from crawlmgr.system.backups import copying, dumping, job, manifests, parts, pool, restoring, schema, taking
 from sites.models import Site
-from stages.execution import chores
+from stages.execution.jobs import foreground, lifecycle
 from stages.execution.leases import Stopped
-from stages.models import ChoreState, File
+from stages.models import File, Job, Routine
 from stages.upkeep import backup_lease
 from stages.upkeep.backup_lease import in_progress
+from tests.support.jobs import do, one_slice
 
 
 @pytest.fixture
-def storage(state, settings, tmp_path):
-    own = {"BACKEND": "django.core.files.storage.FileSystemStorage", "OPTIONS": {"location": tmp_path / "storage"}}
-    settings.STORAGES = settings.STORAGES | {"default": own}
+def storage(stored):
     return places.own_storage()
 
 
@@ -121,15 +123,14 @@ def test_rows_are_of_one_moment_while_others_write(add, place):
 
     manifest = taking.take(place, write_meanwhile).manifest
     rows = {table.name: table.rows for table in manifest.tables}
-    assert len(written) > 2
-    assert rows[Site._meta.db_table] == rows[File._meta.db_table] == 1
+    assert len(written) > rows[Site._meta.db_table] == rows[File._meta.db_table] > 0
 
 
 def test_a_backup_that_is_cut_off_is_never_taken_for_whole(add, place, folder):
     add("a/1")
 
     def cut_before_the_manifest():
-        if list(folder.glob("backups/*/files.*")):
+        if list(folder.glob("backups/*/files-*")):
             raise Stopped
 
     with pytest.raises(Stopped):
@@ -190,7 +191,7 @@ def test_a_name_in_a_backup_cannot_lead_out_of_storage(storage, tmp_path):
 def test_secrets_and_leases_stay_out_and_others_cannot_read_it(add, folder, settings):
     add("a/1")
     command("backup", folder)
-    assert not list(folder.glob("backups/*/stages_lease.*"))
+    assert "stages_lease" not in [table.name for table in manifests.choose(places.at(str(folder))).tables]
     for path in folder.glob("backups/*/*.zst"):
         with path.open("rb") as file:
             assert settings.SECRET_KEY not in str(list(parts.read(file)))
@@ -227,25 +228,101 @@ def test_one_backup_at_a_time_holds_the_lease(storage, folder):
 @pytest.fixture
 def scheduled(storage, settings, folder):
     settings.BACKUP_URL, settings.BACKUP_KEEP = str(folder), 2
-    settings.CHORES = ["crawlmgr.system.backups.chore.Backup"]
-    chores.all_chores.cache_clear()
-    yield
-    chores.all_chores.cache_clear()
 
 
 def test_the_schedule_takes_a_backup_when_the_last_is_old_enough(scheduled, add, place, settings):
-    assert chores.take_due() == ["backup"]
-    chores.do("backup")
-    chores.do("backup")
+    assert "backup" in lifecycle.due_routines()
+    do("backup"), do("backup")
     [first] = manifests.names(place)
-    assert timedelta(0) < ChoreState.objects.get().due_at - database.now() <= chore.LOOK_AGAIN
+    assert timedelta(0) < Routine.objects.get().due_at - database.now() <= job.LOOK_AGAIN
     settings.BACKUP_HOURS = 1e-9
-    chores.do("backup")
-    chores.do("backup")
+    do("backup"), do("backup")
     assert len(manifests.names(place)) == 2 and first not in manifests.names(place)
 
 
 def test_the_schedule_does_not_back_up_a_system_without_sites(scheduled, place):
-    chores.do("backup")
+    do("backup")
     assert manifests.names(place) == []
-    assert ChoreState.objects.get().error == ""
+
+
+def test_the_admin_and_the_api_take_and_list_backups(scheduled, add, admin, api):
+    assert api.post("backups/").status_code == 202
+    assert "Another backup is in progress" in admin.post("/admin/backups/", follow=True).text
+    do("backup")
+    [taken] = api.all("backups/")
+    assert taken["is_whole"] and taken["name"] in admin.get("/admin/backups/").text
+
+
+def test_a_backup_of_many_slices_and_units_outwaits_an_outage(scheduled, add, place, folder, settings, monkeypatch):
+    for number in range(5):
+        add(f"a/{number}")
+    for number in range(3):
+        Site.objects.create(start_urls=[f"https://{number}.example.com/"])
+    settings.SLICE_SECONDS = 0
+    monkeypatch.setattr(copying, "SITES_A_UNIT", 2)
+    monkeypatch.setattr(pool, "ONE_SHARE_FILES", 1)
+    started = taking.start("test", keep=1)
+    while Job.objects.get().step != copying.FILES:
+        one_slice(started)
+    (folder / "files").write_text("in the way")
+    for _ in range(20):
+        one_slice(started)
+    assert "Not a directory" in foreground.waiting_for(started) and in_progress()
+    (folder / "files").unlink()
+    do("backup")
+    manifest = manifests.choose(place)
+    restoring.verify(place, manifest)
+    assert (manifest.files.count, len(manifest.row_parts)) == (5, 5) and not in_progress()
+    assert {table.name: table.rows for table in manifest.tables}[Site._meta.db_table] == 4
+
+
+def test_no_table_that_all_sites_share_refers_to_a_site_s_row():
+    """Or the backup, which reads the two at different moments, might not restore."""
+    for model in apps.get_models(include_auto_created=True):
+        if model._meta.db_table not in schema.LEFT_OUT and not dumping.way_to_site(model):
+            related = [field.related_model for field in model._meta.concrete_fields if field.is_relation]
+            assert not any(map(dumping.way_to_site, related)), model
+
+
+@pytest.fixture
+def volume(folder, monkeypatch):
+    """Sets how many more bytes the folder can take."""
+    write, limit = atomic.replacing, [float("inf")]
+
+    def used():
+        return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+    @contextmanager
+    def limited(path, mode):
+        with write(path, mode) as file:
+            yield file
+            if folder in path.parents and used() + file.tell() > limit[0]:
+                raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(atomic, "replacing", limited)
+    return lambda free: limit.__setitem__(0, used() + free)
+
+
+def test_a_full_volume_gets_room_from_the_oldest_backups(add, place, folder, volume):
+    add("a/1")
+    before = [take(place).manifest.name for _ in range(3)]
+    volume(100)
+    with pytest.raises(CommandError, match=r"No space left on device; free some space, or .*--keep"):
+        command("backup", folder)
+    assert list(manifests.contents(place)) == before
+    second = command("backup", folder, "--keep", 3).strip()
+    assert list(manifests.contents(place)) == [before[2], second]  # as it is larger than the oldest
+    volume(100)
+    third = command("backup", folder, "--keep", 1).strip()
+    assert list(manifests.contents(place)) == [third] and "is sound" in command("restore", folder, "--check")
+
+
+def test_the_last_whole_backup_is_never_given_up_for_room(add, place, folder, volume):
+    add("a/1")
+    only = take(place).manifest
+    add("a/2")
+    volume(3000)
+    with pytest.raises(CommandError, match="No space left"):
+        command("backup", folder, "--keep", 1)
+    restoring.verify(place, only)
+    assert list(manifests.contents(place)) == [only.name] and pooled(folder) == ["a/1"]

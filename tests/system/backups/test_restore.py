@@ -17,9 +17,9 @@ pytestmark = pytest.mark.xdist_group("restore")
 EVERYTHING = """
 from django.apps import apps
 for model in apps.get_models(include_auto_created=True):
-    if model.__name__ not in ("Lease", "Worker", "ChoreState"):
-        for row in model._base_manager.order_by("pk").values():
-            row = {k: bytes(v) if isinstance(v, memoryview) else v for k, v in row.items()}
+    if model.__name__ not in ("Lease", "Worker", "Job", "Unit", "Routine"):
+        for row in model._base_manager.values():
+            row = {k: bytes(v) if isinstance(v, memoryview) else v for k, v in row.items() if k != "newest_at"}
             print(model.__name__, json.dumps(row, default=str, sort_keys=True))
 """
 
@@ -100,7 +100,7 @@ def test_a_run_that_was_under_way_goes_on_after_the_restore(install, serve):
 
 
 def test_damage_is_named_and_the_restore_works_once_it_is_mended(original, copied, crawlmgr):
-    for pattern in ("backups/*/manifest.json", "backups/*/stages_page.*", "files/*/*"):
+    for pattern in ("backups/*/manifest.json", "backups/*/rows-*", "backups/*/files-*", "files/*/*"):
         file = max(copied.glob(pattern))
         sound = file.read_bytes()
         file.write_bytes(sound.replace(b'"rows": 12', b'"rows": 13') if file.suffix == ".json" else sound[:-1])
