@@ -26,10 +26,11 @@ from stages.execution.runner import run_slice
 from stages.execution.tick import tick
 from stages.models import Export, Job, Lease, Run, SiteState, Snapshot, Tombstone, WithheldBody
 from tests.support.crawling import add_site, assert_counts_add_up
+from tests.support.environment import LONG
 from tests.support.jobs import files_holding, one_slice, readable
 from tests.support.web import Answer, page, prose, redirect, text
 
-STEPS = 45
+STEPS = 45 if LONG else 30
 BACK_SOON = Answer("<title>Works</title><p>We are making some improvements to this part, and will be back soon.</p>")
 
 
@@ -265,7 +266,8 @@ class World:
                 assert not any(files_holding(phrase, restored.home / "files") for phrase in self.phrases())
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(12 if LONG else 2))
+@pytest.mark.one_database
 @pytest.mark.timeout(300)
 def test_nothing_is_lost_and_what_is_taken_down_stays_gone(
     seed, stored, serve, install, settings, clock, monkeypatch, tmp_path

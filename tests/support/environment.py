@@ -13,3 +13,5 @@ QUICK["CRAWLMGR_BACKUP_URL"] = ""  # or the tests would prune a developer's own 
 # pytest's worker processes, which inherit an environment that the settings have already emptied.
 _exported = {name: os.environ.get(name, "") for name in SETTINGS} if os.environ.get("CRAWLMGR_SERVICES") else {}
 SERVICES = json.loads(os.environ.setdefault("CRAWLMGR_TEST_SERVICES", json.dumps(_exported)))
+
+LONG = bool(os.environ.get("CRAWLMGR_TEST_LONG"))  # more seeds, and jobs that last over a minute

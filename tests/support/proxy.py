@@ -5,6 +5,7 @@ import contextlib
 import select
 import socket
 import threading
+import time
 from socketserver import StreamRequestHandler, ThreadingTCPServer
 from urllib.parse import urlsplit
 
@@ -52,4 +53,27 @@ class _Handler(StreamRequestHandler):
         other = {site: self.connection, self.connection: site}
         with contextlib.suppress(OSError):
             while data := (source := select.select(list(other), [], [])[0][0]).recv(65536):
+                other[source].sendall(data)
+
+
+class SlowLink(ThreadingTCPServer):
+    """Passes HTTP on to one port of loopback, and holds each request for `latency` seconds."""
+
+    daemon_threads = True
+
+    def __init__(self, port):
+        super().__init__(("127.0.0.1", 0), _Delayer)
+        self.target, self.port, self.latency = ("127.0.0.1", port), self.server_address[1], 0.0
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    __exit__ = Proxy.__exit__
+
+
+class _Delayer(StreamRequestHandler):
+    def handle(self):
+        with contextlib.suppress(OSError), socket.create_connection(self.server.target) as target:
+            other = {target: self.connection, self.connection: target}
+            while data := (source := select.select(list(other), [], [])[0][0]).recv(65536):
+                if source is self.connection and data.startswith((b"GET /", b"PUT /", b"HEAD /", b"DELETE /")):
+                    time.sleep(self.server.latency)
                 other[source].sendall(data)
