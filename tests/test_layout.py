@@ -18,3 +18,8 @@ PACKAGES = [
 def test_a_package_is_small_and_says_what_belongs_in_it(package):
     assert len(list(package.glob("*.py"))) <= 16
     assert ast.get_docstring(ast.parse((package / "__init__.py").read_text()))
+
+
+def test_one_place_deletes_files_from_storage():
+    sources = (path for top in ("crawlmgr", "sites", "stages", "analytics") for path in (ROOT / top).rglob("*.py"))
+    assert [path.name for path in sources if "store().delete(" in path.read_text()] == ["disposal.py"]

@@ -1,8 +1,10 @@
 """Jobs that last far longer than the broker lets a task last finish unaided, whatever dies."""
 
+import re
 import time
 
 import pytest
+from kombu import Connection
 
 from crawlmgr.storage import places
 from tests.support.environment import LONG
@@ -15,7 +17,7 @@ from tests.support.web import tree
 
 pytestmark = [pytest.mark.services, pytest.mark.xdist_group("fleet"), pytest.mark.timeout(1200)]
 
-TIMEOUT = "consumer_timeout = 10000\nchannel_tick_interval = 1000\n"
+TIMEOUT = {"consumer_timeout": 10_000, "channel_tick_interval": 1000}
 PROCESSOR = f"{PROCFILE['processor']} --concurrency 1"
 SLOWNESS = 1 if LONG else 0.2
 EXPORT = """
@@ -66,7 +68,9 @@ def test_a_backup_an_export_and_a_purge_survive_a_killed_worker_and_an_outage(
         return shared
 
     webs = [serve(tree(60, f"shore {number}")) for number in range(4)]
-    with RabbitMQ(tmp_path / "rabbitmq", TIMEOUT) as rabbitmq, SlowLink(servers.minio.port) as link:
+    with RabbitMQ(tmp_path / "rabbitmq", **TIMEOUT) as rabbitmq, SlowLink(servers.minio.port) as link:
+        dawdler = Connection(rabbitmq.url).SimpleQueue("dawdling")
+        dawdler.put("never acknowledged, to show that the broker does keep to its limit"), dawdler.get(timeout=10)
         direct = servers.minio.create_bucket("slow"), servers.minio.create_bucket("slow-backups")
         storage, backups = (url.replace(f":{servers.minio.port}", f":{link.port}") for url in direct)
         fleet = new_fleet(CELERY_BROKER_URL=rabbitmq.url, STORAGE_URL=storage, CRAWLMGR_BACKUP_URL=backups)
@@ -96,4 +100,5 @@ def test_a_backup_an_export_and_a_purge_survive_a_killed_worker_and_an_outage(
         assert [f"shore {number}".encode() in left for number in range(4)] == [False, False, True, True]
         assert fleet.sql("SELECT count(*), count(purged_at) FROM stages_tombstone") == [(2, 2)]
         assert len(beside.export()) == 120
-    assert not any("timed out" in log.read_text() for log in rabbitmq.folder.glob("log/*.log"))
+    logs = "".join(log.read_text() for log in rabbitmq.folder.glob("log/*.log"))
+    assert set(re.findall(r"queue '(\w+)' in vhost '/' has timed out", logs)) == {"dawdling"}

@@ -10,9 +10,9 @@ ERLANG_FLAGS = "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1} +s
 
 
 class RabbitMQ(Server):
-    def __init__(self, folder, configuration=""):
+    def __init__(self, folder, **options):
         super().__init__(folder)
-        self._configuration = configuration
+        self._options = options
         self.url = f"amqp://guest:guest@127.0.0.1:{self.port}//"
         self._port_mapper = _PortMapper(self.folder / "epmd")
 
@@ -26,7 +26,9 @@ class RabbitMQ(Server):
 
     def prepare(self):
         self._port_mapper.start()
-        (self.folder / "rabbitmq.conf").write_text(f"listeners.tcp.1 = 127.0.0.1:{self.port}\n{self._configuration}")
+        (self.folder / "rabbitmq.conf").write_text(f"listeners.tcp.1 = 127.0.0.1:{self.port}\n")
+        options = ", ".join(f"{{{name}, {value}}}" for name, value in self._options.items())
+        (self.folder / "advanced.config").write_text(f"[{{rabbit, [{options}]}}].\n")
         (self.folder / "enabled_plugins").write_text("[].\n")
         (self.folder / "env.conf").touch()
         return [_installation()[1]]
