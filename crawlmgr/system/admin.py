@@ -101,7 +101,7 @@ def _confirmation(request: HttpRequest, plan: Plan, note: str) -> HttpResponse:
         groups = Counter((copy.group, copy.site, copy.relation) for copy in plan.elsewhere)
         boxes = [_Box(group, counted(count, "record"), *rest) for (group, *rest), count in groups.items()]
     context = {"by_site": wording.records_by_site(plan), "notes": wording.notes(plan), "boxes": boxes, "note": note}
-    return show(request, "takedown_plan", f"Take down {wording.subject(plan)}?", plan=plan, **context)
+    return show(request, "takedown_plan", f"Take down {wording.subject(plan)}", plan=plan, **context)
 
 
 def _ticked(plan: Plan, ticked: list[str]) -> operations.Choice:

@@ -78,12 +78,15 @@ def pages(snapshot: Snapshot, start: int = 0) -> Iterator[bytes]:
         for row in rows.to_pylist()
         if row["duplicate_of"] is None
     }
-    stored = {place for place in places.values() if place[0] and place not in withheld}
-    wanted = [bodies.Location(*place) for place in sorted(stored)][start:]
-    for _, in_file in groupby(wanted, key=lambda location: location.file):
+    by_file: dict[str, set[bodies.Location]] = {}  # in the manifest's order, which a purge keeps, unlike the names
+    for place in places.values():
+        if place[0] and place not in withheld:
+            by_file.setdefault(place[0], set()).add(bodies.Location(*place))
+    stored = [location for locations in by_file.values() for location in sorted(locations)]
+    for _, in_file in groupby(stored[start:], key=lambda location: location.file):
         found = dict(bodies.read(locations := list(in_file)))
         yield from (found.get(location, b"") for location in locations)
-    unstored = sum(place not in stored for place in places.values())
+    unstored = sum(not place[0] or place in withheld for place in places.values())
     yield from repeat(b"", unstored - max(0, start - len(stored)))
 
 

@@ -39,6 +39,7 @@ class Entry:
     name: str
     is_whole: bool
     detail: str
+    version: str = ""  # of crawlmgr
 
     @property
     def taken_at(self) -> datetime:
@@ -51,8 +52,11 @@ def in_place(place: Place) -> list[Entry]:
     for name, paths in manifests.contents(place).items():
         try:
             manifest = manifests.read(place, name) if manifests.path_of(name) in paths else None
-            detail = f"crawlmgr {manifest.version}  {describe(manifest)}" if manifest else "unfinished"
-            found.append(Entry(name, bool(manifest), detail))
+            found.append(
+                Entry(name, True, describe(manifest), manifest.version)
+                if manifest
+                else Entry(name, False, "unfinished")
+            )
         except Refused as error:
             found.append(Entry(name, False, str(error)))
     return found
@@ -61,4 +65,4 @@ def in_place(place: Place) -> list[Entry]:
 def lines(place: Place) -> Iterator[str]:
     if not (found := in_place(place)):
         raise Refused(f"there is no backup in {place.label}")
-    return (f"{entry.name}  {entry.detail}" for entry in found)
+    return ("  ".join(filter(None, [one.name, one.version and f"crawlmgr {one.version}", one.detail])) for one in found)

@@ -19,7 +19,7 @@ from stages.execution.jobs import runner
 from stages.models import Export, Job
 from tests.support.crawling import crawl
 from tests.support.environment import ROOT
-from tests.support.jobs import do, files_holding, one_slice, purge
+from tests.support.jobs import do, files_holding, one_slice, purge, readable
 from tests.support.web import tree
 
 
@@ -153,3 +153,21 @@ def test_where_files_cannot_be_nameless_the_next_writer_removes_a_dead_one_s_and
         sorted(path.name for path in tmp_path.iterdir()) == ["quick.csv", "slow.csv"]
         and (tmp_path / "slow.csv").read_text() == "all of it"
     )
+
+
+@pytest.mark.parametrize("export_format", ["jsonl", "warc.gz"])
+def test_a_purge_that_renames_files_in_the_middle_of_an_export_makes_it_lose_or_repeat_nothing(
+    stored, serve, settings, monkeypatch, export_format
+):
+    monkeypatch.setattr(export_jobs, "SMALL_RECORDS", 0)
+    settings.COMMIT_PAGES, web = 3, serve(tree(16))
+    crawl(web)
+    for number in (2, 5, 8, 11):
+        operations.take_down(f"{web.url}p{number}", "test")
+    settings.SLICE_SECONDS = 0
+    export, job = start(export_format)
+    for _ in range(6):
+        one_slice(job)
+    purge(), do("exports")
+    content = readable(export_format, download(export))
+    assert [content.count(b"tells of page %d," % n) for n in range(16)] == [n not in (2, 5, 8, 11) for n in range(16)]
