@@ -104,15 +104,18 @@ def copy_files(slice: JobSlice, place: Place) -> None:
 def check_copies(slice: JobSlice, place: Place) -> None:
     """A copy that an earlier backup made may have gone since. Listing them is far cheaper than asking for each."""
     storage, lost = places.own_storage(), slice.cursor.setdefault("lost", [])
+    left = list(enumerate(_parts(slice.job, FILES), 1))[slice.cursor.get("parts_checked", 0) :]
     with DiskMap((file.name, file.size) for file in slice.checking(pool.contents(place, slice.unit))) as pooled:
-        for file in slice.checking(pool.listed_in(place, begun(slice.job)["name"], _parts(slice.job, FILES))):
-            if pool.is_in_share(file, slice.unit) and pooled.get(file.path) != file.size and list(file) not in lost:
-                copied = None
-                with suppress(FileNotFoundError):
-                    copied, _ = pool.copy(storage, place, file.name, slice.check, afresh=True)
-                lost += [] if copied == file else [list(file)]
-                slice.items += copied == file
-                slice.advance()
+        for group in database.chunks(left, pool.THREADS):
+            for file in pool.listed_in(place, begun(slice.job)["name"], [part for _, part in group]):
+                if pool.is_in_share(file, slice.unit) and pooled.get(file.path) != file.size and list(file) not in lost:
+                    copied = None
+                    with suppress(FileNotFoundError):
+                        copied, _ = pool.copy(storage, place, file.name, slice.check, afresh=True)
+                    lost += [] if copied == file else [list(file)]
+                    slice.items += copied == file
+                    slice.advance()
+            slice.advance(parts_checked=group[-1][0])
 
 
 def write_manifest(slice: JobSlice, place: Place) -> None:

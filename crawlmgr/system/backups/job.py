@@ -157,13 +157,15 @@ def _prune(slice: JobSlice, place: Place, keep: int | None) -> None:
         if name and name not in deleted:
             deleted.append(name)
         slice.items = len(deleted)
-        slice.advance()
+        slice.advance(has_deleted=True)
     kept = pruning.kept(place)
     slice.cursor |= {"whole": len(kept), "files": kept[-1].files.count if kept else 0}
 
 
 def _shares(job: Job, step: str) -> list[str]:
-    return [share for cursor in contract.cursors(job, step) for share in pool.shares(cursor["files"])]
+    """Only a backup that has gone can have left files that no other needs. A cut-off one has a folder too."""
+    pruned = (cursor for cursor in contract.cursors(job, step) if "has_deleted" in cursor)
+    return [share for cursor in pruned for share in pool.shares(cursor["files"])]
 
 
 def _sweep(slice: JobSlice, place: Place) -> None:

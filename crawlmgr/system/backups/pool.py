@@ -45,8 +45,10 @@ def index(place: Place, manifest: Manifest, unit: str | None = None) -> Iterator
 
 
 def listed_in(place: Place, backup: str, chosen: Iterable[Part]) -> Iterator[Stored]:
-    for part in chosen:
-        with parts.fetch(place, manifests.part_path(backup, part.name), part.sha256) as file:
+    for fetched in at_once(
+        lambda part: parts.fetch(place, manifests.part_path(backup, part.name), part.sha256), chosen
+    ):
+        with fetched as file:
             for batch in parts.read(file):
                 yield from map(Stored._make, batch)
 

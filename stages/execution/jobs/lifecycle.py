@@ -120,7 +120,7 @@ def is_alive(job: Job) -> bool:
 
 def _failure(job: Job) -> str:
     failed = list(job.units.filter(status=Unit.Status.FAILED))
-    told = [unit.detail if unit.name == "all" else f"{unit.name}: {unit.detail}" for unit in failed[:NAMED_FAILURES]]
+    told = [f"{unit.step if unit.name == 'all' else unit.name}: {unit.detail}" for unit in failed[:NAMED_FAILURES]]
     more = len(failed) - len(told)
     return "; ".join([*told, f"and {more:,} more"] if more else told)
 
