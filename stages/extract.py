@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 from mimetypes import guess_extension
+from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.db.models import Exists, F, OuterRef, QuerySet, Sum
@@ -26,6 +27,9 @@ from stages.execution.jobs import lifecycle
 from stages.execution.slices import Overtaken, Slice
 from stages.files import bodies, tables, traces
 from stages.models import QUICK_DELAY, Batch, Entry, Fate, File, Page, Run, StageRun, WithheldBody
+
+if TYPE_CHECKING:
+    from stages.files.versions import Stored
 
 NO_BATCH = "0"
 MAX_WORKERS = 256
@@ -97,6 +101,7 @@ class _BatchExtraction:
         self.with_new_records: list[Page] = []
         self.signed: list[Signed] = []
         self.page_urls: list[str] = []  # of each of those
+        self.unchanged: set[int] = set()  # pages that gave the records that they have
         self.withheld: list[WithheldBody] = []
 
     def extract(self) -> File | None:
@@ -109,6 +114,9 @@ class _BatchExtraction:
             if isinstance(result, PageError) or not result.records:
                 if carrying.ends_records(result.reason, same_body=page.records_digest == page.digest):
                     page.records_file, page.media_file, page.records = None, None, 0
+            elif page.pk in self.unchanged:
+                page.records_digest = page.digest
+                self.produced += len(result.records)
             else:
                 page.records_digest, page.records_row, page.records = page.digest, len(self.signed), len(result.records)
                 self.with_new_records.append(page)
@@ -170,15 +178,24 @@ class _BatchExtraction:
         database.let_go()
         function = partial(extract_stored, source=site.slug, settings=self.settings)
         results = sandbox.each(function, list(stored.values()), settings.LIMITS, self.slice.check)
-        tombstones = Tombstones()
+        tombstones, before = Tombstones(), self._stored_records([page for _, page in wanted.values()])
         for place, result in zip(stored, results, strict=True):
             entry, page = wanted[place]
             if not isinstance(result, PageError) and tombstones:
                 result = self._without_copies(result, page, tombstones)
-            if not isinstance(result, PageError) and result.records:
+            if not isinstance(result, PageError) and before and before.are_the_same(page, result.records):
+                self.unchanged.add(page.pk)
+            elif not isinstance(result, PageError) and result.records:
                 page.remember(self.slice.published_id)
                 page.media_file = self._save_media(result.records[0].record, stored[place])
             yield entry, page, result
+
+    def _stored_records(self, pages: list[Page]) -> "Stored | None":
+        if not any(page.records for page in pages):
+            return None
+        from stages.files.versions import Stored
+
+        return Stored(self.slice.site.pk, pages)
 
     def _without_copies(
         self, found: Extracted[Signed], page: Page, tombstones: Tombstones

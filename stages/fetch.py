@@ -5,7 +5,7 @@ from stages.crawling import frontier
 from stages.execution import fates
 from stages.execution.contract import Queue, Stage
 from stages.execution.slices import Slice
-from stages.files import tables
+from stages.files import lists, tables
 from stages.models import Batch, Entry, File, Page, StageRun
 
 
@@ -46,4 +46,4 @@ def _save_url_list(slice: Slice) -> File:
     discover, text = slice.stage_runs["discover"], pa.string()
     schema = pa.schema([("url", text), ("found_on", text), ("depth", pa.int32()), ("reason", text)])
     pages = database.in_pieces(fates.of(discover), "entry__url", "entry__found_on", "entry__depth", "reason", size=5000)
-    return tables.save(slice.run, discover, File.Kind.URLS, tables.from_rows(pages, schema, slice.check), schema)
+    return lists.save(slice.run, discover, File.Kind.URLS, tables.from_rows(pages, schema, slice.check), schema)

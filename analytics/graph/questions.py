@@ -74,8 +74,8 @@ def load(site: Site, deadline: limits.Deadline, also: str = "") -> "Network":
 
 
 def _find_moved_links(site: Site, found: list[Node]) -> None:
-    """A takedown replaces files of links. The pages know where theirs are now."""
-    stored = set(site.files.filter(kind=File.Kind.LINKS).values_list("name", flat=True))
+    """A takedown by an earlier version left the old names of the files that it replaced. The pages know where theirs are now."""
+    stored = set(site.files.filter(kind__in=[File.Kind.LINKS, File.Kind.PACKED]).values_list("name", flat=True))
     if moved := [node for node in found if node.links_file and node.links_file not in stored]:
         pages = database.in_pieces(site.pages.all(), "url", "links_file__name")
         current = {urls.key(url): name for rows in pages for _, url, name in rows}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from analytics import history
 from analytics.queries import limits
@@ -11,6 +12,7 @@ from crawlmgr.engine.records import Record
 from crawlmgr.errors import Refused
 from sites.models import Site
 from stages.corpus.tombstones import Tombstones
+from stages.files import traces
 from stages.models import Page, Snapshot
 
 
@@ -48,11 +50,12 @@ def _sites_that_may_have(url: str) -> set[Site]:
 
 
 def _in_snapshot(snapshot: Snapshot, key: str) -> Iterator[Found]:
-    from stages.corpus import snapshots
+    from stages.corpus import browsing, snapshots
 
-    manifest = snapshots.visible(snapshot, "id", "url", "records_file", "records_row", "duplicate_of")
-    url_of = dict(zip(manifest["id"].to_pylist(), manifest["url"].to_pylist(), strict=True))
-    if at := [row for row, url in enumerate(manifest["url"].to_pylist()) if urls.key(url) == key]:
-        rows = manifest.take(at)
-        for record, survivor in zip(snapshots.records_at(rows), rows["duplicate_of"].to_pylist(), strict=True):
-            yield Found(record, snapshot.run_id, url_of.get(survivor, ""))
+    def is_wanted(column: Any) -> list[bool]:
+        return [bool(url) and urls.key(url) == key for url in column.to_pylist()]
+
+    rows = snapshots.find(snapshot, traces.of_key(key), "url", is_wanted, "records_file", "records_row", "duplicate_of")
+    for record, survivor in zip(snapshots.records_at(rows), rows["duplicate_of"].to_pylist(), strict=True):
+        original = browsing.find(snapshot.site, survivor) if survivor else None
+        yield Found(record, snapshot.run_id, original.url if original else "")

@@ -64,6 +64,7 @@ JOBS = [
     "analytics.mongo_sync.Sync",
     "stages.upkeep.retention.Retention",
     "crawlmgr.system.takedown.purge.Purge",
+    "stages.upkeep.compaction.Compaction",
     "crawlmgr.notifications.delivery.Deliver",
     "crawlmgr.notifications.storage_watch.WatchStorage",
     "crawlmgr.system.backups.job.Backup",

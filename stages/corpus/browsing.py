@@ -1,7 +1,6 @@
 """Browsing and searching published records, straight from their files."""
 
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -13,7 +12,7 @@ from crawlmgr.engine.records import Record
 from crawlmgr.web import paging
 from sites.models import Site
 from stages.corpus import snapshots
-from stages.files import tables
+from stages.files import tables, traces
 from stages.models import Snapshot
 
 SEARCH_SECONDS = 0.25  # of one request; the cursor then says where to go on
@@ -54,14 +53,18 @@ def browse(sites: QuerySet[Site], search: Search, cursor: str = "", size: int = 
     found: list[Record] = []
     deadline, read_any = time.monotonic() + SEARCH_SECONDS, False
     for snapshot in chosen:
-        for first, name, rows in _files(snapshot, start if snapshot.site_id == site_id else 0):
+        first = start if snapshot.site_id == site_id else 0
+        places = snapshots.survivors(snapshot, *_PLACES).slice(first)
+        pieces, end = snapshots.stored_tables(places, parquet.SCHEMA.names), first + len(places)
+        while first < end:
             if read_any and (len(found) == size or time.monotonic() > deadline):
                 return paging.Window(found, f"{snapshot.site_id}.{first}")
-            records, read_any = tables.read(name, parquet.SCHEMA.names).take(rows), True
+            records, read_any = next(pieces), True
             for row in search.matches(records):
                 if len(found) == size:
                     return paging.Window(found, f"{snapshot.site_id}.{first + row}")
                 found.append(parquet.from_row(records.slice(row, 1).to_pylist()[0]))
+            first += len(records)
     return paging.Window(found, f"{chosen[-1].site_id + 1}.0" if len(chosen) == SNAPSHOTS_AT_ONCE else "")
 
 
@@ -69,17 +72,7 @@ def find(site: Site, record_id: str) -> Record | None:
     snapshot = Snapshot.objects.filter(published_for=site.pk).select_related("manifest").first()
     if snapshot is None:
         return None
-    rows = snapshots.survivors(snapshot, "id", *_PLACES)
-    return next(snapshots.records_at(rows.filter(pc.equal(rows["id"], record_id))), None)
-
-
-def _files(snapshot: Snapshot, start: int) -> Iterator[tuple[int, str, tables.Table]]:
-    """From this record of the snapshot on: the number of a file's first record, its name, and its rows."""
-    places = snapshots.survivors(snapshot, *_PLACES).slice(start)
-    if not len(places):
-        return
-    runs = pc.run_end_encode(places["records_file"].combine_chunks())
-    first = 0
-    for name, end in zip(runs.values.to_pylist(), runs.run_ends.to_pylist(), strict=True):
-        yield start + first, name, places["records_row"].slice(first, end - first)
-        first = end
+    rows = snapshots.find(
+        snapshot, traces.of_id(record_id), "id", lambda ids: pc.equal(ids, record_id), "duplicate_of", *_PLACES
+    )
+    return next(snapshots.records_at(rows.filter(pc.is_null(rows["duplicate_of"]))), None)

@@ -10,26 +10,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawlmgr.engine import urls
-from crawlmgr.engine.dedupe import resemblance
 from crawlmgr.engine.outcomes import Reason
 from stages.corpus import carrying, publishing, snapshots
 from stages.corpus.tombstones import Tombstones
 from stages.execution.fates import NewFate
 from stages.execution.scratch import Scratch
 from stages.execution.slices import Slice
-from stages.files import tables
+from stages.files import manifests, packs, tables
 from stages.models import Snapshot
 
 EXAMPLES = 5
 
-_STORED = ["id", "url", "title", "language", "content_hash", "signature", "characters", "fields", "metadata"]
-_PLACES = ["records_row", "links_file", "links_row", "body_file", "body_offset", "body_length"]
+_STORED = ["id", "url", "content_hash", "signature", "characters", "fields", "metadata.canonical_url"]
 _STATE = ["id", "url", "records", "digest", "records_digest", "withheld", "undo"]
-_FILES = ("records_file", "links_file", "body_file")
+_PLACES = ["records_file", "records_row", "body_file", "body_offset", "body_length"]
 _SCHEMA = pa.schema(
     [
-        *(field for field in snapshots.MANIFEST if field.name not in ("duplicate_of", "similarity", *_FILES)),
-        *((name, pa.dictionary(pa.int32(), pa.string())) for name in _FILES),  # a name is longer than all the rest
+        *(manifests.STORED.field(name) for name in _PLACES),
+        *(manifests.FULL.field(name) for name in ("id", "url", "page_url", "content_hash")),
         ("signature", pa.binary()),
         ("characters", pa.int32()),
         ("filled", pa.list_(pa.string())),  # the names of the fields that have a value
@@ -60,7 +58,7 @@ class Candidates:
         self.run, self.site = slice.run, slice.site
         self.published = Snapshot.objects.filter(pk=slice.published_id or 0).select_related("manifest", "site").first()
         self._pages = self.site.pages.exclude(gone_in=self.run.pk).order_by()
-        self._names = dict(self.site.files.values_list("id", "name"))
+        self._reader = packs.Reader(self.site.pk)
         self._tombstones = Tombstones()
         self._gather(slice, scratch := scratch or Scratch(slice))
         given_up = [row for table in scratch.get("given up") for row in table.to_pylist()]
@@ -99,8 +97,9 @@ class Candidates:
             scratch.advance(records_file=file_id)
 
     def _rows(self, file_id: int, scratch: Scratch) -> Iterator[dict[str, Any]]:
-        stored = tables.read(self._names[file_id], _STORED).to_pylist()
         pages = list(self._pages.filter(records__gt=0, records_file=file_id).values(*_STATE, *_PLACES))
+        rows = [row for page in pages for row in range(page["records_row"], page["records_row"] + page["records"])]
+        stored = dict(zip(rows, self._reader.take(packs.addresses(file_id, rows), _STORED).to_pylist(), strict=True))
         entries = carrying.entries_of(self.run, (page["url"] for page in pages))
         file_order = min((entry for entry, _ in entries if entry), default=0)
         for page, (entry, reason) in zip(pages, entries, strict=True):
@@ -112,11 +111,9 @@ class Candidates:
                 )
                 continue
             # What is stored now may be the error page that came in its stead.
-            has_body = page["digest"] == page["records_digest"] and not page["withheld"]
+            has_body = page["body_file"] and page["digest"] == page["records_digest"] and not page["withheld"]
+            page |= {} if has_body else dict.fromkeys(["body_file", "body_offset", "body_length"])
             place = page | {
-                "records_file": self._names[file_id],
-                "links_file": self._names.get(page["links_file"]),
-                "body_file": self._names.get(page["body_file"]) if has_body else None,
                 "entry": entry,
                 "carried": reason not in carrying.READ,
                 "replaced_in": page["id"] if self._was_replaced(page) else None,
@@ -130,7 +127,6 @@ class Candidates:
                         | {
                             "records_row": row,
                             "page_url": None if record["url"] == page["url"] else page["url"],
-                            "sketch": resemblance.sketch(record["signature"]),
                             "rank": _rank(record, record["id"] in self.published_ids, carried=place["carried"]),
                             "filled": filled(record["fields"]),
                         }
@@ -139,7 +135,8 @@ class Candidates:
     def _was_replaced(self, page: dict[str, Any]) -> bool:
         if not (self.published and (undo := page["undo"]) and undo["snapshot"] == self.published.pk):
             return False
-        return bool(undo["records"] == page["records"] == 1 and undo["records_digest"] != page["records_digest"])
+        is_other = undo["records_digest"] != page["records_digest"] and undo["records_file_id"] != page["records_file"]
+        return bool(undo["records"] == page["records"] == 1 and is_other)
 
 
 def filled(fields: str) -> list[str]:

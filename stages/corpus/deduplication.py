@@ -18,7 +18,7 @@ from stages.execution import fates
 from stages.execution.fates import NewFate
 from stages.execution.scratch import Scratch
 from stages.execution.slices import Slice
-from stages.files import tables
+from stages.files import manifests, tables
 from stages.models import File, Page, Snapshot, StageRun, Tally
 
 PIECE = 5000  # rows that are copied or written at a time
@@ -102,7 +102,7 @@ class Deduplication:
 
     def _finish(self, manifest: tables.Table) -> None:
         slice, published = self.slice, self.candidates.published
-        rows = manifest.append_column("survives", pc.is_null(manifest["duplicate_of"]))
+        rows = manifest.append_column("survives", manifests.survives(manifest))
         figures = expectations.figures(slice, rows)
         if self.site.pages.filter(reason=Reason.STAND_IN).exists():
             figures = replace(figures, stand_ins=list(dict.fromkeys(self._stand_ins))[:MAX_STAND_INS])
@@ -154,15 +154,17 @@ class Deduplication:
         similarity: list[float | None] = [None] * len(self.table)
         for duplicate in duplicates:
             survivor_of[duplicate.index], similarity[duplicate.index] = duplicate.survivor, duplicate.similarity
-        survivors = pc.take(self.table["id"], pa.array(survivor_of, pa.int64()))
-        manifest = self.table.append_column("duplicate_of", survivors)
+        survivors = pc.take(pa.array(manifests.addresses(self.table)), pa.array(survivor_of, pa.int64()))
+        manifest = self.table.append_column("survivor", survivors)
         return manifest.append_column("similarity", pa.array(similarity, pa.float32()))
 
     def _save(self, manifest: tables.Table) -> File:
-        order = pc.sort_indices(manifest, [("file_order", "ascending"), ("records_row", "ascending")])
-        stored = manifest.select(snapshots.MANIFEST.names)
-        pieces = (stored.take(order[at : at + PIECE]).cast(snapshots.MANIFEST) for at in range(0, len(order), PIECE))
-        return tables.save(self.slice.run, self.slice.stage_run, File.Kind.MANIFEST, pieces, snapshots.MANIFEST)
+        order = pc.sort_indices(
+            manifest, [(name, "ascending") for name in ("file_order", "records_file", "records_row")]
+        )
+        stored = manifest.select(manifests.STORED.names)
+        pieces = (stored.take(order[at : at + PIECE]) for at in range(0, len(order), PIECE))
+        return tables.save(self.slice.run, self.slice.stage_run, File.Kind.MANIFEST, pieces, manifests.STORED)
 
     def _record_fates(self, duplicates: dict[int, Duplicate]) -> None:
         """In pieces, so that no transaction is long. What an earlier start left of them is cleared first."""

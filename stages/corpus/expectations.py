@@ -69,7 +69,7 @@ def expected(slice: Slice, published: Snapshot, now: Figures, rows: pa.Table) ->
     if options.intersection(_EXTRACTION) or before.extraction not in ("", now.extraction):
         excused.update(_still_the_same(slice, published, any_body="render" in options))
     ours = rows.filter(pa.array([key in excused for key in _page_keys(rows)], pa.bool_()))
-    old = snapshots.visible(published)
+    old = snapshots.visible(published, "id", "url", "page_url", "duplicate_of", "records_file", "records_row")
     old = old.filter(pc.invert(pc.is_in(old["id"], ours["id"].combine_chunks())))
     keys = list(_page_keys(old))
     if "store_media" in options:  # images and videos are then no longer looked for, and so get no fate
@@ -115,7 +115,7 @@ def _not_met(slice: Slice, keys: list[str]) -> set[str]:
 
 
 def _page_keys(rows: pa.Table) -> Iterator[str]:
-    pages = pc.coalesce(rows["page_url"], rows["url"]) if "page_url" in rows.column_names else rows["url"]
+    pages = pc.coalesce(rows["page_url"], rows["url"])
     return map(urls.key, pages.to_pylist())
 
 

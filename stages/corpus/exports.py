@@ -71,7 +71,7 @@ def pages(snapshot: Snapshot, start: int = 0) -> Iterator[bytes]:
     """The WARC record of each page that has a record, from this one on. One that is no longer stored is empty."""
     from stages.corpus import snapshots
 
-    rows, hidden = snapshots.split(snapshot, "page_url", "duplicate_of", *_BODY)
+    rows, hidden = snapshots.split(snapshot, "url", "page_url", "duplicate_of", *_BODY)
     withheld = set(zip(*(hidden[name].to_pylist() for name in _BODY), strict=True))
     places = {
         row.get("page_url") or row["url"]: tuple(row[name] for name in _BODY)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from crawlmgr.db import database, inserting
-from stages.files import tables
+from stages.files import manifests, packs, tables
 from stages.models import DeletedSite, Removal
 
 _TABLE = Removal._meta.db_table
@@ -22,11 +22,11 @@ class Removals:
         self._site_id = site_id
         self._spans: dict[str, tuple[str, int, int]] = {}
 
-    def add(self, snapshot_id: int, rows: tables.Table) -> None:
+    def add(self, snapshot_id: int, stored: tables.Table, reader: packs.Reader) -> None:
         """Rows of a published snapshot's manifest. Give the snapshots oldest first."""
-        for pk, url, survivor in zip(*(rows[name].to_pylist() for name in ("id", "url", "duplicate_of")), strict=True):
-            if survivor is None:
-                self._spans[pk] = url, self._spans.get(pk, ("", snapshot_id))[1], snapshot_id
+        rows = manifests.in_full(stored.filter(manifests.survives(stored)), ["id", "url"], reader)
+        for pk, url in zip(rows["id"].to_pylist(), rows["url"].to_pylist(), strict=True):
+            self._spans[pk] = url, self._spans.get(pk, ("", snapshot_id))[1], snapshot_id
 
     def save(self) -> None:
         """Call this in a transaction."""
@@ -44,10 +44,12 @@ def unnoted(site: DeletedSite) -> Iterator[int]:
 def note(site: DeletedSite, positions: Iterator[int]) -> None:
     """The records of these next snapshots of a deleted site."""
     removals = Removals(site.site_id or 0)
+    reader = packs.Reader(site.site_id or 0, known=map(packs.Home._make, site.files))
     for position in positions:
         snapshot, site.noted = site.snapshots[position], position + 1
         with suppress(FileNotFoundError):
-            removals.add(snapshot["id"], tables.read(snapshot["manifest"], ["id", "url", "duplicate_of"]))
+            stored = tables.read(snapshot["manifest"])
+            removals.add(snapshot["id"], stored, reader)
     with database.writing():
         removals.save()
         DeletedSite.objects.filter(pk=site.pk, noted__lt=site.noted).update(noted=site.noted)

@@ -1,40 +1,21 @@
-"""A snapshot's manifest: one row for each record, saying where it is stored and whether it is a duplicate."""
+"""Reading a snapshot's records."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import groupby
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawlmgr.engine.formats import parquet
 from crawlmgr.engine.records import Record
-from stages.corpus.tombstones import Tombstones
-from stages.files import tables
-from stages.models import Snapshot
+from stages.corpus.tombstones import JUDGED, Tombstones
+from stages.files import manifests, packs, tables, traces
+from stages.models import File, Snapshot
 
-MANIFEST = pa.schema(
-    [
-        ("id", pa.string()),
-        ("url", pa.string()),
-        ("title", pa.string()),
-        ("language", pa.string()),
-        ("content_hash", pa.string()),
-        ("records_file", pa.string()),
-        ("records_row", pa.int32()),
-        ("links_file", pa.string()),
-        ("links_row", pa.int32()),
-        ("body_file", pa.string()),  # may have expired: a snapshot does not keep it alive
-        ("body_offset", pa.int64()),
-        ("body_length", pa.int32()),
-        ("duplicate_of", pa.string()),  # the survivor's id, or null for a survivor
-        ("similarity", pa.float32()),
-        # Manifests of earlier versions lack these.
-        ("page_url", pa.string()),  # null unless the record has a URL of its own
-        ("sketch", pa.binary()),  # see `engine.dedupe.resemblance`
-    ]
-)
+MANIFEST = manifests.FULL
+TEXTS_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -61,25 +42,56 @@ class Figures:
 
 
 def survivors(snapshot: Snapshot, *columns: str) -> tables.Table:
-    """The manifest's rows for the records that the snapshot gives out, in the order of storage."""
-    manifest = visible(snapshot, *([*columns, "duplicate_of"] if columns else []))
-    return manifest.filter(pc.is_null(manifest["duplicate_of"]))
+    """Columns of `MANIFEST` for the records that the snapshot gives out, in the order in which they were found."""
+    reader = packs.Reader(snapshot.site_id)
+    return manifests.in_full(given_out(snapshot, reader), _or_all(columns), reader)
 
 
 def visible(snapshot: Snapshot, *columns: str) -> tables.Table:
-    """The manifest's rows, with the duplicates, but without what was taken down."""
+    """The same with the duplicates."""
     return split(snapshot, *columns)[0]
 
 
 def split(snapshot: Snapshot, *columns: str) -> tuple[tables.Table, tables.Table]:
     """The rows that may be seen, and those that were taken down and are not yet purged."""
-    tombstones = Tombstones()
-    judged = ("url", "page_url", "content_hash") if tombstones else ("url",)
-    manifest = tables.read(snapshot.manifest.name, list({*columns, *judged}) if columns else None)
-    if not tombstones:
-        return manifest, manifest.slice(0, 0)
-    hidden = tombstones.hide(manifest, snapshot.site.slug)
-    return manifest.filter(pc.invert(hidden)), manifest.filter(hidden)
+    tombstones, reader = Tombstones(), packs.Reader(snapshot.site_id)
+    stored = tables.read(snapshot.manifest.name)
+    rows, mask = manifests.in_full(stored, _or_all(columns), reader), hidden(snapshot, stored, reader, tombstones)
+    return (rows, rows.slice(0, 0)) if mask is None else (rows.filter(pc.invert(mask)), rows.filter(mask))
+
+
+def given_out(snapshot: Snapshot, reader: packs.Reader, tombstones: Tombstones | None = None) -> tables.Table:
+    """The survivors' rows as the manifest stores them."""
+    tombstones = Tombstones() if tombstones is None else tombstones
+    stored = tables.read(snapshot.manifest.name)
+    stored = stored.filter(manifests.survives(stored))
+    mask = hidden(snapshot, stored, reader, tombstones)
+    return stored if mask is None else stored.filter(pc.invert(mask))
+
+
+def hidden(snapshot: Snapshot, stored: tables.Table, reader: packs.Reader, tombstones: Tombstones) -> Any:
+    """A mask for rows of its manifest, or None if it can hide none. A purge takes its rows out of manifests."""
+    if not (tombstones if manifests.is_full(stored) else tombstones.are_pending):
+        return None
+    return tombstones.hide(manifests.in_full(stored, JUDGED, reader), snapshot.site.slug)
+
+
+def find(snapshot: Snapshot, trace: int, column: str, matches: Callable[[Any], Any], *columns: str) -> tables.Table:
+    """The visible rows, duplicates too, of the few records that have a trace and match in one column.
+
+    Only that column of the files with the trace is read, and only a part of the manifest.
+    """
+    tombstones, reader = Tombstones(), packs.Reader(snapshot.site_id)
+    wanted = {"site": snapshot.site_id, "kind": File.Kind.RECORDS}
+    holding = {*traces.files_with([trace], **wanted), *traces.untraced().filter(**wanted)}
+    found = [np.empty(0, np.int64)]
+    for file in holding:
+        addresses = reader.addresses_of(file.pk)
+        found.append(addresses[np.asarray(matches(reader.take(addresses, [column])[column]), bool)])
+    stored = manifests.rows_at(snapshot.manifest, np.concatenate(found))
+    if (mask := hidden(snapshot, stored, reader, tombstones)) is not None:
+        stored = stored.filter(pc.invert(mask))
+    return manifests.in_full(stored, columns, reader)
 
 
 def records(snapshot: Snapshot) -> Iterator[Record]:
@@ -87,12 +99,23 @@ def records(snapshot: Snapshot) -> Iterator[Record]:
 
 
 def records_at(rows: tables.Table) -> Iterator[Record]:
-    """The records that these rows of a manifest name, one file in memory at a time."""
+    """The records that these rows of a manifest name, some hundreds in memory at a time."""
     return map(parquet.from_row, stored_rows(rows, parquet.SCHEMA.names))
 
 
 def stored_rows(rows: tables.Table, columns: list[str]) -> Iterator[dict[str, Any]]:
-    batches = rows.select(["records_file", "records_row"]).to_batches(5000)
-    places = (place for batch in batches for place in zip(*batch.to_pydict().values(), strict=True))
-    for name, in_file in groupby(places, key=lambda place: place[0]):
-        yield from tables.read(name, columns).take([row for _, row in in_file]).to_pylist()
+    return (row for table in stored_tables(rows, columns) for row in table.to_pylist())
+
+
+def stored_tables(rows: tables.Table, columns: list[str]) -> Iterator[tables.Table]:
+    """The rows may be of several sites."""
+    addresses = manifests.addresses(rows)
+    sites = np.asarray(manifests.translated(pa.array(packs.split(addresses)[0]), "id", "site").fill_null(0))
+    for run in np.split(np.arange(len(sites)), np.flatnonzero(np.diff(sites)) + 1) if len(sites) else ():
+        reader = packs.Reader(int(sites[run[0]]))
+        for start in range(0, len(run), TEXTS_AT_ONCE):
+            yield reader.take(addresses[run[start : start + TEXTS_AT_ONCE]], columns)
+
+
+def _or_all(columns: tuple[str, ...]) -> list[str]:
+    return list(dict.fromkeys(columns)) or MANIFEST.names

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 PURGE = "takedown"  # the kind of job that removes what they cover
 ANY_SITE = ""
+JUDGED = ("url", "page_url", "content_hash")  # the columns by which a record is hidden
 
 _SCHEME = "^https?://"
 _PLAIN_URL = f"{_SCHEME}[^%;(?#]*$"  # whose key is all that follows its scheme
@@ -35,6 +36,11 @@ class Tombstones:
 
     def __bool__(self) -> bool:
         return bool(self.domains or self.keys)
+
+    @property
+    def are_pending(self) -> bool:
+        """Whether anything that they cover may still be stored."""
+        return bool(self._unpurged)
 
     def cover(self, url: str) -> bool:
         if self.keys and urls.key(url) in self.keys:

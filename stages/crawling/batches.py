@@ -41,6 +41,7 @@ class PendingBatch:
         self._settled: list[tuple[Entry, Reason, str]] = []
         self._pages: list[tuple[Entry, Page]] = []
         self._with_new_body: list[Page] = []
+        self._with_new_links: list[Page] = []
         self._links: list[tables.Links] = []
         self._gone: list[Entry] = []
         self._warc = tempfile.SpooledTemporaryFile(256 * 1024)  # noqa: SIM115
@@ -79,10 +80,12 @@ class PendingBatch:
             page.withheld = False
             if not self._warc.tell():
                 self._warc.write(warc.info_record())
+            if page.url != entry.url or not _same_links(visit):
+                page.links_row = len(self._links)
+                self._links.append(tables.Links(entry.url, scan.links, scan.listings, scan.media, fetch_options(site)))
+                self._with_new_links.append(page)
             page.url, page.body_offset, page.body_length = entry.url, self._warc.tell(), len(visit.warc_record)
-            page.links_row = len(self._links)
             self._warc.write(visit.warc_record)
-            self._links.append(tables.Links(entry.url, scan.links, scan.listings, scan.media, fetch_options(site)))
             self._with_new_body.append(page)
         page.digest, page.trail, page.reply_seconds = visit.digest, trail, reply.seconds
         page.opt_outs = visit.opt_outs
@@ -92,14 +95,12 @@ class PendingBatch:
         self.add_known(entry, page, Reason.SAME_BODY if same else Reason.FETCHED)
 
     def write_files(self) -> None:
+        run, stage_run = self.slice.run, self.slice.stage_runs["fetch"]
         if self._with_new_body:
-            run, stage_run = self.slice.run, self.slice.stage_runs["fetch"]
-            links = io.BytesIO()
-            tables.write_links(self._links, links)
-            self._files = [
-                files.save(run, stage_run, File.Kind.PAGES, self._warc),
-                files.save(run, stage_run, File.Kind.LINKS, links),
-            ]
+            self._files = [files.save(run, stage_run, File.Kind.PAGES, self._warc)]
+        if self._links:
+            tables.write_links(self._links, links := io.BytesIO())
+            self._files.append(files.save(run, stage_run, File.Kind.LINKS, links))
 
     def write_rows(self, frontier: Frontier) -> None:
         if self._files:
@@ -109,7 +110,9 @@ class PendingBatch:
             File.objects.bulk_create(self._files)
             traces.save(self._files[0], traces.of_urls(stored))
         for page in self._with_new_body:
-            page.body_file, page.links_file = self._files
+            page.body_file = self._files[0]
+        for page in self._with_new_links:
+            page.links_file = self._files[1]
         frontier.settle(self._settled)
         Page.mark_gone(self.slice.site.pk, (entry.url for entry in self._gone), self.slice.run.pk)
         if self._pages:
@@ -120,3 +123,8 @@ class PendingBatch:
 
     def close(self) -> None:
         self._warc.close()
+
+
+def _same_links(visit: Visit) -> bool:
+    now, then = visit.scan, visit.stored
+    return then is not None and (now.links, now.listings, now.media) == (then.links, then.listings, then.media)

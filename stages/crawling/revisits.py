@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterable
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
 from django.utils import timezone
 
@@ -14,6 +15,11 @@ from sites.schedules import PERIODS
 from stages.execution.slices import Slice
 from stages.files import tables
 from stages.models import Entry, File, Page
+
+if TYPE_CHECKING:
+    from stages.files.packs import Reader
+
+LINKS_CACHE_BYTES = 8 * 1024 * 1024  # for each of hundreds of runs in a fetcher
 
 _FALSE_PAGES = (Reason.SOFT_404, Reason.BOT_CHALLENGE, Reason.LOGIN_WALL, Reason.CONSENT_WALL, Reason.STAND_IN)
 
@@ -33,7 +39,6 @@ class Revisits:
         self.site, self._published_id = slice.site, slice.published_id
         self._reuse = not (slice.run.full or any(slice.stage_runs[name].afresh for name in ("discover", "fetch")))
         self._rules, self._has_intervals = self.site.rules, has_intervals(self.site)
-        self._links_in = functools.lru_cache(maxsize=4)(self._read_links)
 
     def pages(self, entries: Iterable[Entry]) -> dict[int, Page]:
         """By entry id."""
@@ -49,8 +54,11 @@ class Revisits:
             return None
         if not (page.body_file_id or page.is_extracted_with(self._settings_hash)):
             return None
-        stored = self._links_in(page.links_file_id)
-        return None if stored is None else tables.links_at(stored, page.links_row, fetch_options(self.site))
+        try:
+            stored = self._links.one(page.links_file_id, page.links_row, tables.LINK_COLUMNS)
+        except FileNotFoundError:
+            return None
+        return tables.links_at(stored, 0, fetch_options(self.site))
 
     def is_doubtful(self, page: Page) -> bool:
         """Whether the stored body may be a stand-in, such as a maintenance page.
@@ -77,8 +85,8 @@ class Revisits:
     def _settings_hash(self) -> str:
         return settings_hash(self.site.extraction)
 
-    def _read_links(self, file_id: int) -> tables.Table | None:
-        try:
-            return tables.read(File.objects.get(pk=file_id).name)
-        except (File.DoesNotExist, FileNotFoundError):
-            return None
+    @functools.cached_property
+    def _links(self) -> "Reader":
+        from stages.files.packs import Reader
+
+        return Reader(self.site.pk, File.Kind.LINKS, cache=LINKS_CACHE_BYTES)

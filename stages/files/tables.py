@@ -15,8 +15,9 @@ if TYPE_CHECKING:
 
 Table = Any  # pyarrow's, which is imported only where it is used
 
-FORMAT = 1
+FORMAT = 2  # since 1: packs, manifests and graphs that hold only addresses, and lists that name a base
 _VERSION_KEY = b"crawlmgr.format"
+BASE_KEY = b"crawlmgr.base"
 _OPTIONS = "manner"  # the column of `Links.options`
 
 
@@ -29,31 +30,62 @@ class Links:
     options: str = ""  # the site's options that decided which links were found
 
 
-def write(tables: Iterable[Table], schema: Any, file: IO[bytes]) -> None:
+def write(tables: Iterable[Table], schema: Any, file: IO[bytes], base: str = "") -> None:
+    """Each table becomes a row group. Whole numbers are stored as differences, so runs of them cost next to nothing."""
+    import pyarrow as pa
     import pyarrow.parquet as pq
 
-    versioned = schema.with_metadata({_VERSION_KEY: str(FORMAT)})
-    with pq.ParquetWriter(file, versioned, compression="zstd", write_statistics=False, use_dictionary=False) as writer:
+    numbers = [field.name for field in schema if pa.types.is_integer(field.type)]
+    with pq.ParquetWriter(
+        file,
+        schema.remove_metadata(),
+        compression="zstd",
+        write_statistics=[name for name in numbers if name == "records_file"],
+        use_dictionary=False,
+        column_encoding=dict.fromkeys(numbers, "DELTA_BINARY_PACKED"),
+        store_schema=False,
+    ) as writer:
+        writer.add_key_value_metadata({_VERSION_KEY: str(FORMAT)} | ({BASE_KEY: base} if base else {}))
         for table in tables:
             writer.write_table(table)
 
 
-def save(run: Run, stage_run: StageRun, kind: str, tables: Iterable[Table], schema: Any) -> File:
+def save(run: Run, stage_run: StageRun, kind: str, tables: Iterable[Table], schema: Any, base: str = "") -> File:
     """As `files.save` does, with one piece in memory at a time."""
     with tempfile.SpooledTemporaryFile(1024 * 1024) as content:
-        write(tables, schema, content)
+        write(tables, schema, content, base)
         return files.save(run, stage_run, kind, content)
 
 
 def read(name: str, columns: Sequence[str] | None = None) -> Table:
-    """Columns that an older file lacks are left out."""
+    """Columns that an older file lacks are left out. A list that names a base is given whole."""
     import pyarrow as pa
+
+    file = opened(name, pa.BufferReader(files.store().read(name)))
+    if base := file.metadata.metadata.get(BASE_KEY):
+        table = _on_base(file.read(use_threads=False), read(base.decode()))
+        return table.select(columns) if columns else table
+    return file.read(columns, use_threads=False)
+
+
+def opened(name: str, source: Any) -> Any:
     import pyarrow.parquet as pq
 
-    file = pq.ParquetFile(pa.BufferReader(files.store().read(name)))
-    if (version := int(file.schema_arrow.metadata[_VERSION_KEY])) > FORMAT:
+    file = pq.ParquetFile(source, pre_buffer=False)
+    if (version := int(file.metadata.metadata[_VERSION_KEY])) > FORMAT:
         raise ValueError(f"{name} has format {version}, which needs a newer crawlmgr")
-    return file.read(columns, use_threads=False)
+    return file
+
+
+def _on_base(differences: Table, base: Table) -> Table:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    then = base.take(differences["base_row"])
+    return pa.table({name: pc.coalesce(differences[name], then[name]) for name in base.column_names})
+
+
+LINK_COLUMNS = ["url", "links", "listings", "media", _OPTIONS]
 
 
 def write_links(pages: list[Links], file: IO[bytes]) -> None:
@@ -68,25 +100,38 @@ def write_links(pages: list[Links], file: IO[bytes]) -> None:
 def links_at(table: Table, row: int, options: str = "") -> Scan | None:
     """None if the page was scanned under other options, which may have found other links."""
     (stored,) = table.slice(row, 1).to_pylist()
-    if stored.get(_OPTIONS, "") != options:
+    if (stored.get(_OPTIONS) or "") != options:
         return None
-    return Scan(stored["links"], stored["listings"], media=stored.get("media", []))
+    return Scan(stored["links"], stored["listings"], media=stored.get("media") or [])
 
 
 def write_records(records: list["Signed"], file: IO[bytes], page_urls: Sequence[str | None] = ()) -> None:
     """`page_urls` has an entry for each record, which is None unless the record has a URL of its own."""
     import pyarrow as pa
 
+    from crawlmgr.engine.dedupe import resemblance
     from crawlmgr.engine.formats import parquet
 
-    schema = parquet.SCHEMA.append(pa.field("signature", pa.binary())).append(pa.field("characters", pa.int32()))
-    schema = schema.append(pa.field("page_url", pa.string()))
     rows = [
         parquet.to_row(signed.record)
-        | {"signature": signed.signature, "characters": len(signed.record.text), "page_url": page_url}
+        | {"signature": signed.signature, "sketch": resemblance.sketch(signed.signature), "page_url": page_url}
+        | {"characters": len(signed.record.text), "words": len(signed.record.text.split())}
         for signed, page_url in zip_longest(records, page_urls)
     ]
-    write([pa.Table.from_pylist(rows, schema)], schema, file)
+    write([pa.Table.from_pylist(rows, schema := records_schema())], schema, file)
+
+
+def records_schema() -> Any:
+    """The small columns lie together, so that one request reads them."""
+    import pyarrow as pa
+
+    from crawlmgr.engine.formats import parquet
+
+    own = {"signature": pa.binary(), "sketch": pa.binary(), "page_url": pa.string()}
+    own |= {"characters": pa.int32(), "words": pa.int32()}
+    types = dict(zip(parquet.SCHEMA.names, parquet.SCHEMA.types, strict=True)) | own
+    first = ["text", "signature", "fields", "metadata"]
+    return pa.schema([(name, types[name]) for name in dict.fromkeys([*first, *types])])
 
 
 def from_rows(pages: Iterable[list[Any]], schema: Any, check: Callable[[], None]) -> Iterator[Table]:

@@ -1,4 +1,4 @@
-"""Which files hold a URL, a domain or a content. A file's traces are saved with its row, and go with it."""
+"""Which files hold a URL, a domain, a content or a record. A file's traces are saved with its row, and go with it."""
 
 import hashlib
 from collections.abc import Iterable, Mapping
@@ -24,6 +24,10 @@ def of_domain(domain: str) -> int:
     return _digest(f"domain {domain}")
 
 
+def of_id(record_id: str) -> int:
+    return _digest(f"id {record_id}")
+
+
 def of_content(content_hash: str) -> int:
     return _digest(f"content {content_hash}")
 
@@ -37,7 +41,7 @@ def of_urls(found: Iterable[str | None]) -> set[int]:
 def of_records(rows: Iterable[Mapping[str, Any]]) -> set[int]:
     kept = [row for row in rows if row["url"]]  # a purge leaves empty rows
     addresses = (row[name] for row in kept for name in ("url", "page_url"))
-    return of_urls(addresses) | {of_content(row["content_hash"]) for row in kept}
+    return of_urls(addresses) | {trace for row in kept for trace in (of_content(row["content_hash"]), of_id(row["id"]))}
 
 
 def save(file: File, digests: Iterable[int]) -> None:
@@ -63,7 +67,7 @@ def untraced() -> QuerySet[File]:
 def find_in(file: File) -> set[int]:
     with suppress(FileNotFoundError):
         if file.kind == File.Kind.RECORDS:
-            return of_records(records_in(file, ["url", "content_hash"]).to_pylist())
+            return of_records(records_in(file, ["id", "url", "content_hash"]).to_pylist())
         return of_urls(warc.read_response(member).url for offset, member in bodies.members(file.name) if offset)
     return set()
 
@@ -72,7 +76,7 @@ def records_in(file: File, columns: list[str] | None = None) -> tables.Table:
     """With `page_url`, which a file from an earlier version lacks."""
     import pyarrow as pa
 
-    table = tables.read(file.name, columns and [*columns, "page_url"])
+    table = tables.read(file.name, columns and [*columns, "page_url", "address"])
     if "page_url" in table.column_names:
         return table
     known = _page_urls(file)
@@ -95,7 +99,8 @@ def _page_urls(file: File) -> dict[int, str]:
 @lru_cache(maxsize=1)
 def _places(manifest: str) -> dict[str, list[tuple[int, str | None, int]]]:
     places: dict[str, list[tuple[int, str | None, int]]] = {}
-    for row in tables.read(manifest, ["records_file", "records_row", "links_file", "links_row"]).to_pylist():
+    stored = tables.read(manifest, ["records_file", "records_row", "links_file", "links_row"])
+    for row in stored.to_pylist() if "links_file" in stored.column_names else ():
         places.setdefault(row["records_file"], []).append((row["records_row"], row["links_file"], row["links_row"]))
     return places
 

@@ -146,6 +146,9 @@ class File(models.Model):
         MEDIA = "media"  # one image or video
         GRAPH = "graph"
         FATES = "fates"  # of a run whose frontier has left the database
+        PACKED = "packed"  # no longer a file of its own: its rows lie in packs, where they keep their address
+
+    STORED = ~models.Q(kind="packed")
 
     site = models.ForeignKey(Site, models.CASCADE, related_name="files")
     run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="files")
@@ -153,6 +156,8 @@ class File(models.Model):
     name = models.CharField(max_length=255, unique=True)
     named_by = models.BigIntegerField(null=True, db_index=True)  # the newest snapshot that needs it
     size = models.PositiveBigIntegerField()
+    is_pack = models.BooleanField(default=False)  # made by compaction; see `files.packs`
+    base = models.ForeignKey("self", models.RESTRICT, null=True, related_name="+")  # see `files.lists`
     traced = models.BooleanField(default=False)  # of pages and records: `Trace` says what it holds
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -92,5 +92,6 @@ class DeletedSite(models.Model):
     tags = models.JSONField(default=list)
     runs = models.JSONField(default=dict)  # by id, when each was over
     snapshots = models.JSONField(default=list)  # the published ones, oldest first: id, run, time, manifest
+    files = models.JSONField(default=list)  # in which those have their records
     noted = models.PositiveIntegerField(default=0)  # how many of those have their records in `Removal`
     emptied_at = models.DateTimeField(null=True)

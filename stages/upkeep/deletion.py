@@ -13,7 +13,6 @@ from crawlmgr.errors import Refused
 from crawlmgr.web.formatting import counted
 from sites.models import Site
 from stages import files, operations
-from stages.corpus import removals
 from stages.execution import disposal
 from stages.execution.jobs import contract, lifecycle
 from stages.execution.jobs.contract import JobSlice, Step
@@ -41,7 +40,7 @@ def holdings(sites: QuerySet[Site]) -> Holdings:
         runs=runs.count(),
         unfinished_runs=runs.filter(finished_at=None).count(),
         **Snapshot.objects.filter(published_for__in=ids).aggregate(records=Sum("records", default=0)),
-        **File.objects.filter(site__in=ids).aggregate(files=Count("id"), bytes=Sum("size", default=0)),
+        **File.objects.filter(File.STORED, site__in=ids).aggregate(files=Count("id"), bytes=Sum("size", default=0)),
     )
 
 
@@ -63,6 +62,8 @@ def delete(site: Site) -> None:
 
 def _remember(site: Site) -> None:
     """What the change feed needs, to tell its readers that the records are gone."""
+    from stages.files import packs
+
     published = site.snapshots.filter(published_at__isnull=False).order_by("id")
     DeletedSite.objects.create(
         folder=files.site_folder(site.pk, site.slug),
@@ -70,6 +71,7 @@ def _remember(site: Site) -> None:
         slug=site.slug,
         start_urls=list(site.start_urls),
         tags=list(site.tags),
+        files=packs.homes([site.pk])[site.pk],
         runs={run.pk: (run.finished_at or run.created_at).isoformat() for run in site.runs.all()},
         snapshots=[
             {"id": pk, "run": run, "published_at": str(at), "manifest": manifest}
@@ -105,6 +107,8 @@ def _unsettled() -> QuerySet[DeletedSite]:
 
 
 def _empty_folder(slice: JobSlice) -> None:
+    from stages.corpus import removals
+
     for site in DeletedSite.objects.filter(folder=slice.unit):
         for positions in slice.stretches(removals.unnoted(site)):
             removals.note(site, positions)

@@ -16,7 +16,7 @@ from stages.execution import disposal, runs
 from stages.execution.jobs import contract, lifecycle
 from stages.execution.jobs.contract import JobSlice, Step
 from stages.execution.jobs.routines import RoutineKind
-from stages.files import tables
+from stages.files import lists, tables
 from stages.models import (
     Batch,
     Checkpoint,
@@ -40,7 +40,14 @@ EVERY = timedelta(hours=12)
 UNNAMED_LIFE = timedelta(days=1)  # a file is written before its row, so a young one may be about to get it
 
 _SITES = "Expiring and deleting"
-_OF_SNAPSHOTS = [File.Kind.RECORDS, File.Kind.LINKS, File.Kind.MEDIA, File.Kind.MANIFEST, File.Kind.GRAPH]
+_OF_SNAPSHOTS = [
+    File.Kind.RECORDS,
+    File.Kind.LINKS,
+    File.Kind.MEDIA,
+    File.Kind.MANIFEST,
+    File.Kind.GRAPH,
+    File.Kind.PACKED,
+]
 
 
 class Retention(RoutineKind):
@@ -115,7 +122,7 @@ def _save_fates(run: Run, check: Callable[[], None]) -> File:
     schema = pa.schema([(name, pa.string()) for name in ("url", "stage", "reason", "detail")])
     pages = database.in_pieces(run.fates.all(), "entry__url", "stage", "reason", "detail", size=20_000)
     pieces = tables.from_rows(pages, schema, check)
-    return tables.save(run, run.current_stage_runs()["discover"], File.Kind.FATES, pieces, schema)
+    return lists.save(run, run.current_stage_runs()["discover"], File.Kind.FATES, pieces, schema)
 
 
 def _expire(site_id: int, now: datetime) -> None:
@@ -132,12 +139,14 @@ def _expire(site_id: int, now: datetime) -> None:
     oldest_kept = snapshots.aggregate(id=Min("id"))["id"] or 0
     Removal.objects.filter(site_id=site_id, last_snapshot__lt=oldest_kept).delete()
     pages = Page.objects.filter(site=site_id)
-    unneeded = own_files.filter(Q(named_by=None) | Q(named_by__lt=oldest_kept), kind__in=_OF_SNAPSHOTS)
+    unneeded = own_files.filter(Q(named_by=None, is_pack=False) | Q(named_by__lt=oldest_kept), kind__in=_OF_SNAPSHOTS)
     for column in ("records_file", "links_file", "media_file"):
         unneeded = unneeded.exclude(id__in=pages.filter(**{f"{column}__isnull": False}).values(column))
     unneeded.delete()
     old_runs = Run.objects.filter(site=site_id, archived=True, finished_at__lt=records_from, snapshots=None)
-    own_files.filter(run__in=old_runs, kind__in=[File.Kind.URLS, File.Kind.FATES]).delete()
+    old_lists = own_files.filter(Q(run__in=old_runs) | Q(run=None), kind__in=[File.Kind.URLS, File.Kind.FATES])
+    old_lists.filter(base__isnull=False).delete()
+    old_lists.exclude(id__in=own_files.filter(base__isnull=False).values("base")).delete()
     old_runs.delete()
 
 
@@ -147,4 +156,6 @@ def _collect(slice: JobSlice, folder: str, now: datetime) -> None:
         return
     old = (file.name for file in files.store().list(folder) if file.written_at < now - UNNAMED_LIFE)
     for names in slice.checking(database.chunks(old)):
-        disposal.delete(slice, set(names) - set(File.objects.filter(name__in=names).values_list("name", flat=True)))
+        disposal.delete(
+            slice, set(names) - set(File.objects.filter(File.STORED, name__in=names).values_list("name", flat=True))
+        )

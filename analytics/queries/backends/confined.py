@@ -18,7 +18,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.dataset  # DuckDB would import it in the middle of the query
 
-from analytics.columns import VALUES
+from analytics.columns import COLUMNS
 from analytics.queries.results import collect
 
 # The others read files, take pointers, run SQL from a string or change settings.
@@ -27,6 +27,14 @@ THREADS = 2
 OWN_BYTES = 512 * 1024 * 1024  # for Python, the libraries and the answer
 
 _ABSENT = "crawlmgr: this column was not staged"
+_METADATA = ", ".join(f"{name.partition('.')[2]} VARCHAR" for name in COLUMNS if "." in name)
+_TYPES = {
+    **dict.fromkeys(("id", "source", "url", "host", "title", "text", "language", "content_hash"), "VARCHAR"),
+    **dict.fromkeys(("words", "characters", "run"), "BIGINT"),
+    **dict.fromkeys(("fetched_at", "crawled_at"), "TIMESTAMP_S"),
+    "metadata": f"STRUCT({_METADATA})",
+    "fields": "JSON",
+}
 
 
 class _NotAllowed(Exception):
@@ -78,11 +86,9 @@ def _connect(job: dict[str, Any]) -> duckdb.DuckDBPyConnection:
     staged = pa.ipc.open_file(pa.py_buffer(mmap.mmap(job["file"], 0, access=mmap.ACCESS_READ))).read_all()
     connection.register("staged", staged)
     # An absent column fails when it is read, so that a query can never take it for empty.
-    types = {"text": "VARCHAR", "words": "BIGINT"}
-    replaced = ["fields::JSON AS fields", *(f"error('{_ABSENT}')::{types[n]} AS {n}" for n in job.get("absent", []))]
-    connection.execute(
-        f"CREATE VIEW records AS SELECT * EXCLUDE ({VALUES}) REPLACE ({', '.join(replaced)}) FROM staged"
-    )
+    absent = {name: f"error('{_ABSENT}')::{kind}" for name, kind in _TYPES.items() if name not in staged.column_names}
+    columns = (f"{absent.get(name, f'{name}::JSON' if name == 'fields' else name)} AS {name}" for name in _TYPES)
+    connection.execute(f"CREATE VIEW records AS SELECT {', '.join(columns)} FROM staged")
     connection.execute("SET enable_progress_bar = false; SET enable_external_access = false")
     connection.execute("SET lock_configuration = true")
     return connection

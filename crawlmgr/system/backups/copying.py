@@ -208,11 +208,12 @@ def _named_files(slice: JobSlice, place: Place, backup: Cursor) -> Iterator[tupl
     """By the rows in the backup: the database may have dropped some since."""
     table = File._meta.db_table
     [model] = (model for model in _models(*backup["migrations"]) if model._meta.db_table == table)
-    name, size = map(dumping.describe(model, 0).columns.index, ("name", "size"))
+    name, size, kind = map(dumping.describe(model, 0).columns.index, ("name", "size", "kind"))
     for part in slice.job.units.get(step=ROWS, name=slice.unit).cursor.get("parts", ()):
         start, end = part["spans"][table]
         stored = place.read(manifests.part_path(backup["name"], part["name"]), start, end - start)
-        yield from ((row[name], row[size]) for batch in parts.read(io.BytesIO(stored)) for row in batch)
+        rows = (row for batch in parts.read(io.BytesIO(stored)) for row in batch)
+        yield from ((row[name], row[size]) for row in rows if row[kind] != File.Kind.PACKED)
 
 
 def _other_files(storage: Place) -> Iterator[tuple[str, int]]:

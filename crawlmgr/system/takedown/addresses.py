@@ -84,7 +84,7 @@ def _targets(url: str) -> Iterator[str]:
     for site in [] if was_met else sites_in_scope(url):
         for name in site.files.filter(kind=File.Kind.GRAPH).order_by("-id").values_list("name", flat=True)[:GRAPHS]:
             with suppress(FileNotFoundError):
-                yield from (node.redirect for node in nodes.read(name) if node.redirect and urls.key(node.url) == key)
+                yield from (target for start, target in nodes.redirects(name) if urls.key(start) == key)
 
 
 def _is_front_page(url: str) -> bool:

@@ -24,7 +24,7 @@ Relation = Tombstone.Relation
 
 MOST_COMPARED = 500  # versions whose near duplicates are looked for
 
-_COLUMNS = ("id", "page_url", "content_hash", "duplicate_of", "records_file", "records_row", "sketch")
+_COLUMNS = ("id", "url", "page_url", "content_hash", "duplicate_of", "records_file", "records_row", "sketch")
 
 
 @dataclass(frozen=True)
@@ -183,11 +183,7 @@ class _Search:
 
     def _near(self, table: tables.Table, with_same_data: bool) -> Iterator[int]:
         """What goes unasked must agree in its data, as for `dedupe`. What is only listed need not."""
-        if "sketch" in table.column_names and not table["sketch"].null_count:
-            targets = list(map(resemblance.sketch, self._signatures))
-            chosen = resemblance.may_resemble(table["sketch"].to_pylist(), targets)
-        else:  # a manifest of an earlier version
-            chosen = list(range(len(table)))
+        chosen = resemblance.may_resemble(table["sketch"].to_pylist(), list(map(resemblance.sketch, self._signatures)))
         columns = ["signature", "text"] if with_same_data else ["signature"]
         stored = snapshots.stored_rows(table.take(pa.array(chosen, pa.int64())), columns)
         for at, row in self._in_time(zip(chosen, stored, strict=True)):

@@ -224,11 +224,11 @@ def _delete_originals(slice: JobSlice) -> None:
     if site := Site.objects.filter(slug=slice.unit).first():
         folder = files.site_folder(site.pk, site.slug)
         stored = {file.name for file in slice.checking(files.store().list(folder))}
-        if stored - set(site.files.values_list("name", flat=True)):
+        if stored - set(site.files.filter(File.STORED).values_list("name", flat=True)):
             disposal.wait_for_backup()
             with slice.transaction():  # so that a listed file that has no row after this never will
                 runs.interrupt(site.pk)
-            disposal.delete(slice, stored - set(site.files.values_list("name", flat=True)))
+            disposal.delete(slice, stored - set(site.files.filter(File.STORED).values_list("name", flat=True)))
         _erase_old_versions(slice, [folder])
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -17,11 +18,12 @@ from sites.models import Site
 from stages import files
 from stages.corpus import fingerprints
 from stages.corpus.removals import Removals
-from stages.corpus.tombstones import Tombstones
+from stages.corpus.tombstones import JUDGED, Tombstones
 from stages.execution import runs
 from stages.execution.jobs.contract import JobSlice
-from stages.files import bodies, tables, traces
+from stages.files import bodies, manifests, packs, tables, traces
 from stages.models import File, Page, Snapshot, Trace, WithheldBody
+from stages.upkeep import packing
 
 Kind = File.Kind
 
@@ -35,6 +37,7 @@ class SiteFiles:
     def __init__(self, site: Site, tombstones: Tombstones, slice: JobSlice) -> None:
         self.site, self.tombstones, self.slice = site, tombstones, slice
         self.replaced: dict[str, dict[str, Any]] = slice.cursor.setdefault("replaced", {})
+        self._reader = packs.Reader(site.pk)
         self.copy_pages: list[str] = slice.cursor.setdefault("copy_pages", [])  # URL keys of pages that showed it
 
     def purge(self) -> None:
@@ -55,7 +58,7 @@ class SiteFiles:
         if self.slice.cursor["had_pages"]:
             self._each(Kind.LINKS, self.site.files.filter(kind=Kind.LINKS), self._links)
         while self.replaced and not self.slice.cursor.get("swapped"):  # a run may add a snapshot that names old files
-            later = self.site.files.filter(id__gt=min(one["id"] for one in self.replaced.values()))
+            later = self.site.files.filter(id__gt=min(one.get("oldest", one["id"]) for one in self.replaced.values()))
             self._each(Kind.GRAPH, later.filter(kind=Kind.GRAPH), self._graph)
             self._manifests(later)
             self._swap(later)
@@ -86,17 +89,23 @@ class SiteFiles:
         hidden = pc.and_(self.tombstones.hide(table, self.site.slug), pc.not_equal(table["id"], ""))
         if not (gone := table.filter(hidden).select(["url", "page_url", "metadata"]).to_pylist()):
             return
-        self._replace_table(file, blanked := _blanked(table, hidden))
+        addresses = packs.addresses_in(file, table)
+        blanked = set(addresses[np.asarray(hidden)].tolist())
+        file_ids = np.unique(packs.split(addresses[np.asarray(hidden)])[0]).tolist()
+        self._replace_table(file, _blanked(table, hidden), oldest=file_ids[0])
         shown_on = {urls.key(url) for row in gone if not self.tombstones.cover(url := row["page_url"] or row["url"])}
         self.copy_pages += sorted(shown_on.difference(self.copy_pages))
-        was_hidden, ids = hidden.to_pylist(), blanked["id"].to_pylist()
+        kept = set(addresses[np.asarray(pc.not_equal(table["id"], ""))].tolist()) - blanked
         with self.slice.transaction():
             for names in database.chunks(filter(None, (row["metadata"]["file"] for row in gone))):
                 self.site.files.filter(kind=Kind.MEDIA, name__in=names).delete()
-            for page in self.site.pages.filter(records_file=file):
-                if any(was_hidden[rows := slice(page.records_row, page.records_row + page.records)]):
+            for page in (
+                one for ids in database.chunks(file_ids) for one in self.site.pages.filter(records_file__in=ids)
+            ):
+                own = packs.addresses(page.records_file_id, range(page.records_row, page.records_row + page.records))
+                if not blanked.isdisjoint(own.tolist()):
                     runs.interrupt(self.site.pk)
-                    self._withhold(page, keeps_records=any(ids[rows]))
+                    self._withhold(page, keeps_records=not kept.isdisjoint(own.tolist()))
 
     def _withhold(self, page: Page, *, keeps_records: bool) -> None:
         values: dict[str, object] = {} if keeps_records else {"records": 0, "records_file": None}
@@ -123,7 +132,8 @@ class SiteFiles:
     def _links(self, file: File) -> None:
         table = tables.read(file.name)
         if pc.any(covered := self.tombstones.covered(table["url"])).as_py():
-            self._replace_table(file, _blanked(table, covered))
+            oldest = packs.split(packs.addresses_in(file, table)[np.asarray(covered)])[0].min()
+            self._replace_table(file, _blanked(table, covered), oldest=int(oldest))
 
     def _graph(self, file: File) -> None:
         table = tables.read(file.name)
@@ -144,26 +154,28 @@ class SiteFiles:
 
     def _manifest(self, snapshot: Snapshot, removals: Removals) -> None:
         table = tables.read(snapshot.manifest.name)
-        hidden = self.tombstones.hide(table, self.site.slug)
+        hidden = self.tombstones.hide(manifests.in_full(table, JUDGED, self._reader), self.site.slug)
         if snapshot.published_at:
-            removals.add(snapshot.pk, table.filter(hidden))
+            removals.add(snapshot.pk, table.filter(hidden), self._reader)
         kept = self._renamed(
             self._moved_bodies(table.filter(pc.invert(hidden))), "records_file", "links_file", "body_file"
         )
         if not kept.equals(table):
-            records = kept["duplicate_of"].null_count
+            records = len(kept.filter(manifests.survives(kept)))
             self._replace_table(snapshot.manifest, kept, counts={"records": records, "duplicates": len(kept) - records})
 
     def _moved_bodies(self, manifest: tables.Table) -> tables.Table:
         names, offsets = manifest["body_file"].to_pylist(), manifest["body_offset"].to_pylist()
+        replaced = self.replaced if manifests.is_full(manifest) else {one["id"]: one for one in self.replaced.values()}
         for row, name in enumerate(names):
-            if name in self.replaced:
-                offsets[row] = _moved(offsets[row], self.replaced[name]["dropped"])
+            if name in replaced:
+                offsets[row] = _moved(offsets[row], replaced[name]["dropped"])
                 names[row] = None if offsets[row] is None else name
         return _with(_with(manifest, "body_file", names), "body_offset", offsets)
 
     def _renamed(self, table: tables.Table, *columns: str) -> tables.Table:
-        for column in columns:
+        """Only files of earlier versions have names in them."""
+        for column in (name for name in columns if name in table.column_names and table[name].type == pa.string()):
             names = table[column].to_pylist()
             table = _with(
                 table, column, [self.replaced[name]["name"] if name in self.replaced else name for name in names]
@@ -172,7 +184,8 @@ class SiteFiles:
 
     def _replace_table(self, file: File, table: tables.Table, **more: object) -> None:
         with tempfile.SpooledTemporaryFile(1024 * 1024) as content:
-            tables.write([table], table.schema, content)
+            rows = max(1, len(table) * packing.GROUP_BYTES.get(file.kind, table.nbytes) // max(table.nbytes, 1))
+            tables.write((table.slice(at, rows) for at in range(0, len(table), rows)), table.schema, content)
             self._replace(file, content, **more)
 
     def _replace(self, file: File, content: IO[bytes], **more: object) -> None:
@@ -217,7 +230,8 @@ def _with(table: tables.Table, column: str, values: list[Any]) -> tables.Table:
 
 def _blanked(table: tables.Table, mask: Any) -> tables.Table:
     blank = {column.name: _empty(column.type) for column in table.schema} | {"fields": "{}"}
-    rows = [blank if is_blank else row for row, is_blank in zip(table.to_pylist(), mask.to_pylist(), strict=True)]
+    blank.pop(packs.ADDRESS, None)
+    rows = [row | blank if is_blank else row for row, is_blank in zip(table.to_pylist(), mask.to_pylist(), strict=True)]
     return pa.Table.from_pylist(rows, table.schema)
 
 

@@ -45,7 +45,7 @@ def prepare(slice: Slice, scratch: Scratch) -> None:
 
 
 def save(slice: Slice, scratch: Scratch) -> File:
-    [table] = scratch.get("nodes")
+    table = nodes.to_addresses(scratch.get("nodes")[0])
     return tables.save(slice.run, slice.stage_run, File.Kind.GRAPH, [table], table.schema)
 
 

@@ -7,10 +7,12 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from crawlmgr.db import database
 from crawlmgr.engine import urls
 from crawlmgr.engine.limits import MAX_REDIRECTS
 from stages.corpus.graph.nodes import Node
-from stages.files import tables
+from stages.files import packs
+from stages.models import File
 
 DAMPING = 0.85
 TOLERANCE = 1e-8  # of the change in all scores together
@@ -38,7 +40,12 @@ class Network:
         self._by_url = {node.url: index for index, node in enumerate(self.nodes)}  # spares most links their key
         self.redirects: dict[int, list[str]] = {}  # the URLs that lead to each node
         self._follow({urls.key(node.url): node for node in nodes if node.redirect})
-        self.files = sorted({node.links_file for node in self.nodes if node.links_file})
+        self._rows: dict[str, list[int]] = {}
+        for node in self.nodes:
+            self._rows.setdefault(node.links_file, []).append(node.links_row)
+        self._stored = _stored_files(self._rows.keys() - {""})
+        self._reader = packs.Reader(next(iter(self._stored.values()), (0, 0))[1], File.Kind.LINKS)
+        self.files = sorted(self._rows.keys() - {""}, key=lambda name: self._stored.get(name, (0, 0)))
         self.blocks: list[Block] = []
         for name in self.files if read else ():
             check()
@@ -91,7 +98,11 @@ class Network:
                 self.redirects.setdefault(self._by_key[key], []).append(node.url)
 
     def read(self, name: str) -> Block:
-        table = tables.read(name, ["url", "links"])
+        if name not in self._stored:
+            raise FileNotFoundError(name)
+        file_id, rows = self._stored[name][0], self._rows[name]
+        wanted = self._reader.all_of(file_id) if min(rows) < 0 else packs.addresses(file_id, sorted(rows))
+        table = self._reader.take(wanted, ["url", "links"])
         owners = np.array([self._owner(url, name) for url in table["url"].to_pylist()], np.int64)
         lists = table["links"].combine_chunks().filter(owners != NOWHERE)
         sources = owners[owners != NOWHERE][pc.list_parent_indices(lists).to_numpy()]
@@ -108,3 +119,9 @@ class Network:
         if index == NOWHERE or self.nodes[index].links_file != links_file:
             return NOWHERE
         return index if urls.key(self.nodes[index].url) == urls.key(url) else NOWHERE
+
+
+def _stored_files(names: set[str]) -> dict[str, tuple[int, int]]:
+    """By name, each one's id and its site's."""
+    chunks = (File.objects.filter(name__in=chunk).values_list("name", "id", "site") for chunk in database.chunks(names))
+    return {name: (pk, site_id) for rows in chunks for name, pk, site_id in rows}
