@@ -85,10 +85,11 @@ def stored(state, settings, tmp_path, monkeypatch):
     from crawlmgr.storage import places
     from stages import files
 
+    watch = files.store().watch  # first, as it is made only once
     own = {"BACKEND": "django.core.files.storage.FileSystemStorage", "OPTIONS": {"location": tmp_path / "storage"}}
     settings.STORAGES = settings.STORAGES | {"default": own}
     place = places.own_storage()
-    place.watch = files.store().watch
+    place.watch = watch
     monkeypatch.setattr(files, "store", lambda: place)
     return tmp_path / "storage"
 

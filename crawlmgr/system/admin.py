@@ -1,6 +1,7 @@
 """Takedowns and backups."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 
 from django import forms
@@ -43,7 +44,8 @@ def takedown_list(request: HttpRequest) -> HttpResponse:
     form = TakedownForm(request.POST or None)
     if form.is_valid():
         try:
-            plan = plans.make(form.cleaned_data["target"], operations.WEB_SECONDS)
+            spared = set(request.POST.getlist("alias")) - set(request.POST.getlist("follow"))
+            plan = plans.make(form.cleaned_data["target"], operations.WEB_SECONDS, spared)
             if not form.cleaned_data["sure"]:
                 return _confirmation(request, plan, form.cleaned_data["note"])
             choice = (
@@ -96,11 +98,16 @@ def backup_list(request: HttpRequest) -> HttpResponse:
 
 def _confirmation(request: HttpRequest, plan: Plan, note: str) -> HttpResponse:
     """A domain may have copied from others, so there nothing is ticked."""
-    boxes = [_Box(copy.url, copy.url, copy.site, copy.relation) for copy in plan.elsewhere]
+    boxes = list(dict.fromkeys(_Box(copy.url, copy.url, copy.site, copy.relation) for copy in plan.elsewhere))
     if len(boxes) > MOST_BOXES:
         groups = Counter((copy.group, copy.site, copy.relation) for copy in plan.elsewhere)
         boxes = [_Box(group, counted(count, "record"), *rest) for (group, *rest), count in groups.items()]
-    context = {"by_site": wording.records_by_site(plan), "notes": wording.notes(plan), "boxes": boxes, "note": note}
+    context = {
+        "by_site": wording.records_by_site(plan),
+        "notes": wording.notes(replace(plan, aliases=[])),
+        "boxes": boxes,
+        "note": note,
+    }
     return show(request, "takedown_plan", f"Take down {wording.subject(plan)}", plan=plan, **context)
 
 

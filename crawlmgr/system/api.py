@@ -1,5 +1,7 @@
 """Takedowns and backups, for admins."""
 
+import difflib
+from collections.abc import Mapping
 from typing import Any
 
 from django.conf import settings
@@ -30,11 +32,27 @@ class TombstoneSerializer(serializers.ModelSerializer[Tombstone]):
         fields = ["target", "note", *read_only_fields]
 
 
-class NewTakedownSerializer(serializers.Serializer[Any]):
+class _Careful(serializers.Serializer[Any]):
+    """To pass over a misspelt `dry_run` would remove something for good. Other unknown names are ignored."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        options = ["dry_run", "spare_copies", "spare", "also"]
+        for name in data if isinstance(data, Mapping) else ():
+            if name not in self.fields and (meant := difflib.get_close_matches(name.lower(), options, 1, 0.7)):
+                raise serializers.ValidationError(
+                    {name: f"There is no such field here. Is it {meant[0]}, in the body?"}
+                )
+        return super().to_internal_value(data)
+
+
+class NewTakedownSerializer(_Careful):
     target = serializers.CharField(help_text="A page's URL, or a bare host name for a domain and all below it.")
     note = serializers.CharField(default="", allow_blank=True)
     dry_run = serializers.BooleanField(default=False, help_text="Only say what would be removed.")
     spare_copies = serializers.BooleanField(default=False, help_text="Leave its exact duplicates on other sites.")
+    spare = serializers.ListField(
+        child=serializers.CharField(), default=list, help_text="URLs that it redirects to, and that are to stay."
+    )
     also = serializers.ListField(
         child=serializers.CharField(),
         default=list,
@@ -42,9 +60,7 @@ class NewTakedownSerializer(serializers.Serializer[Any]):
     )
 
 
-class DryRunSerializer(serializers.Serializer[Any]):
-    """In the query too, where to overlook it would remove something for good."""
-
+class DryRunSerializer(_Careful):
     dry_run = serializers.BooleanField(default=False)
 
 
@@ -101,7 +117,8 @@ class Takedowns(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
     def create(self, request: Request) -> Response:
         """Readers and crawls honour it at once. `purged_at` is set when its stored copies are gone. It is for good."""
         given = self.body(NewTakedownSerializer)
-        plan = plans.make(given["target"], operations.WEB_SECONDS)
+        is_dry = self.query(DryRunSerializer)["dry_run"] or given["dry_run"]
+        plan = plans.make(given["target"], operations.WEB_SECONDS, given["spare"], spare_copies=given["spare_copies"])
         choice = operations.choose(plan, spare_copies=given["spare_copies"], also=given["also"])
         shown = vars(plan) | {
             "matches_nothing": plan.matches_nothing,
@@ -112,7 +129,7 @@ class Takedowns(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
             "spared_elsewhere": choice.spared,
             "notes": wording.notes(plan),
         }
-        if given["dry_run"] or self.query(DryRunSerializer)["dry_run"]:
+        if is_dry:
             return Response(PlanSerializer(shown).data)
         tombstone = operations.carry_out(plan, choice, str(self.user), given["note"])
         vars(tombstone)["plan"] = shown

@@ -76,7 +76,7 @@ class Deduplication:
         if "duplicates" not in slice.cursor:
             found = self._find_duplicates()
             if rows := stand_ins.find(self.candidates, found, self._stand_ins):
-                return self._start_over(self.table.take(rows))
+                return self._start_over(rows)
             scratch.add("duplicates", pa.Table.from_pylist([vars(duplicate) for duplicate in found], _DUPLICATES))
             scratch.advance(duplicates="done")
         duplicates = {row["index"]: Duplicate(**row) for row in scratch.get("duplicates")[0].to_pylist()}
@@ -84,13 +84,15 @@ class Deduplication:
         self._finish(self._manifest(list(duplicates.values())))
         return scratch.delete()
 
-    def _start_over(self, stand_in_rows: tables.Table | None = None) -> None:
+    def _start_over(self, stand_in_rows: dict[int, str] | None = None) -> None:
         known = set(self.slice.cursor.get("stand_ins", ()))
         with self.slice.transaction():
-            if stand_in_rows is not None:
-                pages, entries = (stand_in_rows[name].to_pylist() for name in ("replaced_in", "entry"))
+            if stand_in_rows:
+                pages, entries = (
+                    self.table[name].take(list(stand_in_rows)).to_pylist() for name in ("replaced_in", "entry")
+                )
                 carrying.count_as_unread(self.slice, dict(zip(pages, entries, strict=True)))
-                known.update(stand_in_rows["content_hash"].to_pylist()[:MAX_STAND_INS])
+                known.update(sorted(set(stand_in_rows.values()))[:MAX_STAND_INS])
             StageRun.objects.filter(pk=self.slice.stage_run.pk).update(cursor={"stand_ins": sorted(known)})
         self.scratch.delete()
 

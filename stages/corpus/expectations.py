@@ -24,6 +24,7 @@ SIZE_DRIFT = 0.1  # a body within this share of its former size is taken for the
 
 _SCOPE = ["start_urls", *(option.name for option in OPTIONS if option.group is Group.SCOPE)]
 _EXTRACTION = [option.name for option in OPTIONS if option.group is Group.EXTRACTION]
+_SELECTORS = {"content_selector", "remove_selectors", "item_selector", "field_rules"}
 _ROOTS, _PATTERNS = {"start_urls", "scope", "further_hosts"}, {"include", "exclude", "follow_only"}
 _CAUSED_BY = {
     Reason.PAGE_LIMIT: {"max_pages"},
@@ -65,6 +66,8 @@ def expected(slice: Slice, published: Snapshot, now: Figures, rows: pa.Table) ->
         return None
     options = {name for name, value in now.options.items() if before.options.get(name) != value}
     options = options if before.settings != now.settings else set()
+    if not now.records and options & _SELECTORS and len(snapshots.survivors(published, "id")):
+        return before  # a selector that leaves nothing is a mistake
     excused = set(_dropped_by(slice, options))
     if options.intersection(_EXTRACTION) or before.extraction not in ("", now.extraction):
         excused.update(_still_the_same(slice, published, any_body="render" in options))

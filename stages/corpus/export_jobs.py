@@ -56,7 +56,9 @@ def start(sites: QuerySet[Site], export_format: str, by: str) -> Export:
 def content(export: Export) -> Iterator[bytes]:
     """The first piece is read at once, so that a fault shows before a download has begun."""
     if export.status != Export.Status.READY:
-        raise Refused(f"the export {'is still being built' if export.finished_at is None else 'failed'}")
+        raise Refused(
+            f"the export {'is still being built' if export.finished_at is None else f'failed: {export.detail}'}"
+        )
     pieces = (
         files.store().read(name, at, min(PIECE_BYTES, end - at))
         for name, start, end in export.parts or [(export.name, 0, export.size)]

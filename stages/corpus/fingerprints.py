@@ -1,6 +1,6 @@
 """Saving the fingerprints of what is taken down, and finding the files that may hold it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -9,6 +9,8 @@ from crawlmgr.engine.dedupe import resemblance
 from stages.corpus.tombstones import ANY_SITE, Tombstones
 from stages.files import traces
 from stages.models import File, Fingerprint, Tombstone
+
+SHORT_ITEM = 200  # characters
 
 
 class Version(NamedTuple):
@@ -33,16 +35,39 @@ def save(tombstone: Tombstone, versions: Iterable[Version]) -> int:
 
 
 def versions_in(file: File, tombstones: Tombstones) -> Iterator[Version]:
-    """The records whose own URL, or whose page's, is covered. Those of a single page get a whole signature."""
+    """The records whose own URL, or whose page's, is covered, and whose copies are to go with them.
+
+    Left out are a page's short items, such as "Out of stock", and a text that it once showed by mistake. Those of a
+    single page get a whole signature.
+    """
     import pyarrow.compute as pc
 
     is_domain = bool(tombstones.domains)
-    table = traces.records_in(file, ["id", "url", "content_hash", "signature", *([] if is_domain else ["text"])])
-    covered = pc.or_(tombstones.covered(table["url"]), tombstones.covered(table["page_url"]))
-    for row in table.filter(covered).to_pylist():
-        if row["id"]:
+    columns = ["id", "url", "content_hash", "signature", "characters", "fields", *([] if is_domain else ["text"])]
+    table = traces.records_in(file, columns)
+    rows = table.filter(pc.or_(tombstones.covered(table["url"]), tombstones.covered(table["page_url"]))).to_pylist()
+    items = Counter(row["url"] for row in rows)
+    is_old = not is_domain and bool(traces.files_with(url_traces(tombstones), id__gt=file.pk, **_records_of(file)))
+    for row in rows:
+        is_short = items[row["url"]] > 1 and row["characters"] + len(row["fields"]) < SHORT_ITEM
+        if row["id"] and not is_short and not (is_old and _was_borrowed(row["content_hash"], file, tombstones)):
             signature = row["signature"] if is_domain else resemblance.whole(row["signature"], row["text"])
             yield Version(file.site.slug, row["id"], row["url"], row["content_hash"], signature)
+
+
+def _was_borrowed(content_hash: str, file: File, tombstones: Tombstones) -> bool:
+    """Whether only other pages of the site had this content in the run that first stored it."""
+    holding = traces.files_with([traces.of_content(content_hash)], **_records_of(file))
+    first = [one for one in holding if one.run_id == holding[0].run_id != file.run_id]
+    rows = (row for one in first for row in traces.records_in(one, ["url", "content_hash"]).to_pylist())
+    owners = [
+        url for row in rows if row["content_hash"] == content_hash for url in (row["url"], row["page_url"]) if url
+    ]
+    return bool(owners) and not any(map(tombstones.cover, owners))
+
+
+def _records_of(file: File) -> dict[str, object]:
+    return {"site": file.site_id, "kind": File.Kind.RECORDS}
 
 
 def of_target(version: Version, tombstone: Tombstone) -> Version:

@@ -52,7 +52,7 @@ class Figures:
     options: dict[str, str] = field(default_factory=dict)  # a hash of each option that shapes it
     extraction: str = ""  # a hash of the extractor's version and settings
     takedowns: int = 0  # that had touched the site
-    stand_ins: list[str] = field(default_factory=list)  # the content hashes of texts that pages show in place of theirs
+    stand_ins: list[str] = field(default_factory=list)  # hashes of the texts that pages show in place of theirs
 
     def is_comparable(self, other: "Figures") -> bool:
         """Whether only the site can have made a difference. Earlier versions did not note the extractor."""

@@ -154,6 +154,11 @@ class Migration(migrations.Migration):
             field=models.DateTimeField(null=True),
         ),
         migrations.AddField(
+            model_name="backupplace",
+            name="is_told",
+            field=models.BooleanField(default=True),
+        ),
+        migrations.AddField(
             model_name="deletedsite",
             name="emptied_at",
             field=models.DateTimeField(null=True),

@@ -130,6 +130,7 @@ class BackupPlace(models.Model):
 
     url = models.CharField(max_length=1000, primary_key=True)
     newest_at = models.DateTimeField(null=True)  # when its newest whole backup was taken
+    is_told = models.BooleanField(default=True)  # False while the tombstones could not be written beside its backups
 
     def __str__(self) -> str:
         return self.url

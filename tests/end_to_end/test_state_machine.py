@@ -178,6 +178,11 @@ class World:
             self.kept -= {url for url in self.kept if url == web.origin + path or url.endswith(f"/copy{story}")}
             del self.pages[web][path]
 
+    def copy_again(self, web):
+        for story in self.gone:
+            self.pages[web][f"/copy{story}-{len(self.real)}"] = story, ""
+        self.crawl(web)
+
     def export(self, web):
         export_jobs.start(Site.objects.all(), self.random.choice(["jsonl", "warc.gz", "csv"]), "test")
 
@@ -194,7 +199,7 @@ class World:
 
     def step(self):
         steps = [self.change, self.outage, self.work, self.take_down] * 2
-        steps += [self.cancel, self.approve, self.rerun, self.export, self.back_up, self.let_days_pass]
+        steps += [self.cancel, self.approve, self.rerun, self.export, self.back_up, self.let_days_pass, self.copy_again]
         self.fuse = self.random.randint(0, 25) if self.random.random() < 0.4 else None
         self.settings.SLICE_SECONDS = self.random.choice([0, 30, 30])
         self.random.choice(steps)(self.random.choice(self.webs))
@@ -285,7 +290,9 @@ def test_nothing_is_lost_and_what_is_taken_down_stays_gone(
         world.check()
         world.step()
     for web in world.webs:
-        world.crawl(web)
+        world.work_on_jobs(10_000)
+        world.copy_again(web)
+        world.check()
     world.work_on_jobs(10_000)
     world.check()
     assert world.gone and world.checked and not Tombstone.objects.filter(purged_at=None).exists()

@@ -20,13 +20,13 @@ def one_slice(job):
         return runner.run_slice(holder, job.pk)
 
 
-def do(name):
-    foreground.do(name)
+def do(name, patience=0):
+    foreground.do(name, patience=patience)
     assert Routine.objects.get(name=name).error == ""
 
 
 def purge():
-    do(PURGE)
+    do(PURGE, patience=10)
     assert not Tombstone.objects.filter(purged_at=None).exists(), list(Unit.objects.values())
 
 

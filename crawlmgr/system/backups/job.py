@@ -191,4 +191,4 @@ def _write_manifest(slice: JobSlice, place: Place) -> None:
     manifest = manifests.read(place, slice.cursor["name"])
     slice.cursor["summary"] = listing.describe(manifest)
     with slice.transaction():
-        BackupPlace.objects.filter(url=_looked(slice.job)["url"]).update(newest_at=manifest.taken_at)
+        BackupPlace.objects.filter(url=_looked(slice.job)["url"]).update(newest_at=manifest.taken_at, is_told=True)

@@ -36,12 +36,19 @@ def tell(place: Place) -> None:
 
 
 def tell_all() -> None:
-    """Storage gets them too, for when it outlives the database."""
-    for place in [places.own_storage(), *known_places().values()]:
+    """Storage gets them too, for when it outlives the database. A place that fails is noted, and tried again."""
+    for url, place in {"": places.own_storage(), **known_places()}.items():
         try:
             tell(place)
+            note_told(url)
         except Refused as error:
             log.warning("Could not leave the tombstones beside a backup: %s", error)
+            if url:
+                BackupPlace.objects.update_or_create(url=url, defaults={"is_told": False})
+
+
+def note_told(url: str) -> None:
+    BackupPlace.objects.filter(url=url, is_told=False).update(is_told=True)
 
 
 def take_in(place: Place) -> None:
@@ -71,7 +78,7 @@ def holding(tombstone: Tombstone) -> list[str]:
             for name in manifests.contents(place):
                 if tombstone.purged_at is None or manifests.taken_at(name) <= tombstone.purged_at:
                     found.append(
-                        f"{place.label}/{name}" + ("" if told else " (a restore would not honour the takedown)")
+                        f"{place.label}/{name}" + ("" if told else " (a restore would not honour the takedown yet)")
                     )
         except Refused as error:
             found.append(f"any in {place.label}, which could not be reached ({error})")

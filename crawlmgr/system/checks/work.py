@@ -15,7 +15,9 @@ from crawlmgr.system.checks.findings import Check, Finding, State
 from crawlmgr.web.formatting import duration
 from sites.models import Site
 from stages import live
+from stages.execution import disposal
 from stages.execution.jobs import lifecycle
+from stages.models import BackupPlace, Job
 from stages.reporting import jobs
 
 PROCESS_OF = {"tick": "beat", "fetch": "fetcher", "process": "processor"}
@@ -86,7 +88,13 @@ def _backups() -> Iterator[Finding]:
             yield Finding("backups", State.WARNING, detail, advice)
         else:
             yield Finding("backups", State.OK, detail)
-    if not known:
+    for url in BackupPlace.objects.filter(is_told=False).values_list("url", flat=True):
+        advice = "It is tried each hour. `crawlmgr takedown --backup PLACE` does it now, and may be given keys."
+        yield Finding("backups", State.WARNING, f"a restore from {url} would not honour the latest takedown", advice)
+    last = Job.objects.filter(kind=disposal.BACKUP, finished_at__isnull=False).first()
+    if last and last.tied and last.status != Job.Status.SUCCEEDED:
+        yield Finding("backups", State.WARNING, f"the last backup by command was not finished: {last.detail}")
+    elif not known:
         yield Finding("backups", State.OK, "none has been taken, and CRAWLMGR_BACKUP_URL is not set")
 
 

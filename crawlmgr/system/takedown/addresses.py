@@ -1,7 +1,7 @@
 """What someone may mean by the URL that they typed."""
 
 import difflib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from django.db.models import Q
@@ -33,12 +33,17 @@ def parse(typed: str) -> tuple[str, bool]:
     return urls.host(url) if is_domain else url, is_domain
 
 
-def aliases(url: str) -> tuple[list[str], str]:
-    """Where it is known to redirect, or else the same with or without a final slash. Also a note, or an empty one."""
-    found, note = _redirects(url)
-    if not (found or note or _is_stored(url)) and (twin := _with_other_ending(url)):
-        onward, note = _redirects(twin)
-        found = [twin, *onward] if onward or _is_stored(twin) else []
+def aliases(url: str, spared: Collection[str] = (), *, same_host: bool = False) -> tuple[list[str], str]:
+    """Where it is known to redirect, or else the same with another ending. Also a note, or an empty one."""
+    found, note = _redirects(url, spared, same_host)
+    for twin in () if found or note or _is_stored(url) else _with_other_endings(url):
+        if not _is_start(twin) and urls.key(twin) not in spared:
+            onward, note = _redirects(twin, spared, same_host)
+            if onward or _is_stored(twin):
+                found = [twin, *onward]
+                break
+        elif _is_stored(twin):
+            note = f"{twin} is stored, and stays; take it down by that URL."
     return [alias for alias in found if urls.key(alias) != urls.key(url)], note
 
 
@@ -62,16 +67,34 @@ def similar(target: str, is_domain: bool) -> list[str]:
     return [by_path[path] for path in close]
 
 
-def _redirects(url: str) -> tuple[list[str], str]:
-    """Sites send what they no longer have to their front page, which must not go in its place."""
+def _redirects(url: str, spared: Collection[str], same_host: bool) -> tuple[list[str], str]:
+    """Sites send what they no longer have to their front page, and visitors to a login. Neither may go in its place."""
     found: list[str] = []
-    while len(found) < MAX_REDIRECTS and (onward := next(_targets(found[-1] if found else url), None)):
-        if _is_front_page(onward) and not _is_front_page(url):
+    while len(found) < MAX_REDIRECTS and (onward := next(_targets(last := found[-1] if found else url), None)):
+        if _is_start(onward) and not _is_start(url):
             return found, f"It redirects to the front page, {onward}, which stays."
+        if _still_has_records(last):
+            return found, f"For the time being it redirects to {onward}, which stays."
+        if urls.key(onward) in spared or (same_host and _host(onward) != _host(url)):
+            return found, f"It redirects to {onward}, which is spared."
         if urls.key(onward) in map(urls.key, [url, *found]):
             break
         found.append(onward)
     return found, ""
+
+
+def _host(url: str) -> str:
+    return urls.split(url).authority.removeprefix("www.")
+
+
+def _still_has_records(url: str) -> bool:
+    """A page that has moved for good has lost them."""
+    return any(page.records and not page.gone_in for page in pages_at(url))
+
+
+def pages_at(url: str) -> Iterator[Page]:
+    for ids in database.chunks(Site.objects.values_list("id", flat=True)):
+        yield from Page.objects.filter(key__in=[Page.key_for(pk, url) for pk in ids]).select_related("site")
 
 
 def _targets(url: str) -> Iterator[str]:
@@ -87,15 +110,25 @@ def _targets(url: str) -> Iterator[str]:
                 yield from (node.redirect for node in nodes.read(name) if node.redirect and urls.key(node.url) == key)
 
 
-def _is_front_page(url: str) -> bool:
-    return urls.split(url).path == "/" and not urls.split(url).query
+def _is_start(url: str) -> bool:
+    """A host's front page, a site's start URL, or where one of those led the site's last run."""
+    if urls.key(url).partition("/")[2] == "":
+        return True
+    nearby = Site.objects.filter(start_urls__contains=_host(url))
+    if any(
+        urls.key(url) == urls.key(start) for starts in nearby.values_list("start_urls", flat=True) for start in starts
+    ):
+        return True
+    latest = Run.objects.filter(latest_of__site__in=nearby).values_list("id", flat=True)
+    return Entry.objects.filter(key__in=[Entry.key_for(pk, url) for pk in latest], kind=Entry.Kind.START).exists()
 
 
 def _is_stored(url: str) -> bool:
     return bool(traces.files_with([traces.of_key(urls.key(url))]))
 
 
-def _with_other_ending(url: str) -> str | None:
+def _with_other_endings(url: str) -> list[str]:
     scheme, authority, path, query = urls.split(url)
-    other = path.removesuffix("/") if path.endswith("/") else f"{path}/"
-    return f"{scheme}://{authority}{other}{'?' if query else ''}{query}" if other else None
+    stem = path.removesuffix("index.html").removesuffix("/")
+    others = (other for other in (f"{stem}/", stem, f"{stem}/index.html") if other and other != path)
+    return [f"{scheme}://{authority}{other}{'?' if query else ''}{query}" for other in others]

@@ -60,7 +60,7 @@ def take_down(
     typed: str, by: str, note: str = "", *, spare_copies: bool = False, also: Collection[str] = ()
 ) -> Tombstone:
     """A bare host name is a domain, with all below it. Anything with a scheme or a path is one page."""
-    plan = plans.make(typed)
+    plan = plans.make(typed, spare_copies=spare_copies)
     return carry_out(plan, choose(plan, spare_copies=spare_copies, also=also), by, note)
 
 
@@ -71,7 +71,6 @@ def carry_out(plan: Plan, choice: Choice, by: str, note: str = "") -> Tombstone:
     with database.writing():
         new = {"is_domain": plan.is_domain, "created_by": by, "note": note, "everywhere": choice.everywhere}
         stone, _ = Tombstone.objects.select_for_update().get_or_create(target=plan.target, defaults=new)
-        stone.sites = [] if stone.purged_at else stone.sites
         stone.copy_of, stone.relation, stone.purged_at = None, "", None
         stone.records = (stone.records or 0) + choice.records(plan) if plan.is_whole else None
         if choice.everywhere and not stone.everywhere:

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -81,11 +81,15 @@ class Plan:
         )
 
 
-def make(typed: str, seconds: float = float("inf")) -> Plan:
-    """If the time runs out or storage is down, the plan says so."""
+def make(typed: str, seconds: float = float("inf"), spare: Iterable[str] = (), *, spare_copies: bool = False) -> Plan:
+    """If the time runs out or storage is down, the plan says so.
+
+    No redirect is followed to a URL in `spare`, nor with `spare_copies` to another host.
+    """
+    spared = {urls.key(addresses.parse(url)[0]) for url in spare if "/" in url}
     plan = Plan(*addresses.parse(typed))
     try:
-        _Search(plan, time.monotonic() + seconds).run()
+        _Search(plan, time.monotonic() + seconds).run(spared, spare_copies)
     except (StorageDown, TimeoutError) as error:
         cause = (
             f"storage is failing ({error})"
@@ -103,14 +107,14 @@ class _Search:
     def __init__(self, plan: Plan, deadline: float) -> None:
         self.plan, self._deadline = plan, deadline
 
-    def run(self) -> None:
+    def run(self, spared: set[str], same_host: bool) -> None:
         plan = self.plan
         url = f"https://{plan.target}/" if plan.is_domain else plan.target
         if Tombstones().cover(url):
             plan.earlier = next(one for one in Tombstone.objects.order_by("id") if Tombstones([one]).cover(url))
         self._trace_older_files(url)
         if not plan.is_domain:
-            plan.aliases, note = addresses.aliases(plan.target)
+            plan.aliases, note = addresses.aliases(plan.target, spared, same_host=same_host)
             plan.notes += [note] if note else []
         self._target = plan.tombstones
         holding = traces.files_with(fingerprints.url_traces(self._target))
@@ -127,8 +131,7 @@ class _Search:
             *plan.versions,
             *(Version(one.source, one.record_id, one.url, one.content_hash, bytes(one.signature)) for one in known),
         ]
-        if versions:
-            self._find_copies(versions)
+        self._find_copies(versions, {file.site.slug for file in holding if file.kind == File.Kind.RECORDS})
 
     def _trace_older_files(self, url: str) -> None:
         """Those of the target's own host first, in case the time runs out."""
@@ -141,16 +144,17 @@ class _Search:
                         if File.objects.filter(pk=file.pk).select_for_update(no_key=True).first():
                             traces.save(file, found)
 
-    def _find_copies(self, versions: list[Version]) -> None:
+    def _find_copies(self, versions: list[Version], holding: set[str]) -> None:
         self._own = {(one.source, one.record_id, one.content_hash) for one in versions}
         self._hashes = pa.array(list({one.content_hash for one in versions}), pa.string())
         self._signatures = list(dict.fromkeys(one.signature for one in versions))
         if len(self._signatures) > MOST_COMPARED:
             del self._signatures[MOST_COMPARED:]
             self.plan.notes.append(f"Near duplicates were looked for only of its {MOST_COMPARED} newest records.")
-        own = {one.source for one in versions}
+        own = holding | {one.source for one in versions}
         exact = {file.site.slug for file in traces.files_with(map(traces.of_content, self._hashes.to_pylist()))}
         published = Snapshot.objects.filter(published_for__isnull=False).select_related("manifest", "site")
+        published = published if versions else published.filter(site__slug__in=own)
         in_order = sorted(
             published.defer("figures"), key=lambda one: (one.site.slug not in own, one.site.slug not in exact)
         )
@@ -170,7 +174,8 @@ class _Search:
         own |= set(pc.indices_nonzero(self._target.covered(table["url"])).to_pylist())
         self.plan.records += Counter({site.slug: sum(rows[at]["duplicate_of"] is None for at in own)})
         if is_own:  # those that `dedupe` has put with it
-            families = {rows[at]["duplicate_of"] or rows[at]["id"] for at in own}
+            named = (at for at in own if (site.slug, rows[at]["id"], rows[at]["content_hash"]) in self._own)
+            families = {rows[at]["duplicate_of"] or rows[at]["id"] for at in named}
             near |= {at for at, row in enumerate(rows) if (row["duplicate_of"] or row["id"]) in families}
         going = own | exact | (near if is_own else set())
         staying = Counter(urls.key(row["url"]) for at, row in enumerate(rows) if at not in going)
@@ -183,6 +188,8 @@ class _Search:
 
     def _near(self, table: tables.Table, with_same_data: bool) -> Iterator[int]:
         """What goes unasked must agree in its data, as for `dedupe`. What is only listed need not."""
+        if not self._signatures:
+            return
         if "sketch" in table.column_names and not table["sketch"].null_count:
             targets = list(map(resemblance.sketch, self._signatures))
             chosen = resemblance.may_resemble(table["sketch"].to_pylist(), targets)

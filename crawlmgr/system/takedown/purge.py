@@ -24,11 +24,11 @@ from stages.execution.jobs.contract import JobSlice, Step
 from stages.execution.jobs.routines import RoutineKind
 from stages.execution.slices import Cursor, Park
 from stages.files import traces
-from stages.models import DeletedSite, File, Job, Page, Run, Tombstone, Unit, WithheldBody
+from stages.models import BackupPlace, DeletedSite, File, Job, Run, Tombstone, Unit, WithheldBody
 from stages.upkeep import tracing
 from stages.upkeep.deletion import RemoveFiles
 
-AFTER_CANCELLING = timedelta(hours=1)
+AGAIN = timedelta(hours=1)
 
 _BEGINNING, _PRINTING, _FINDING = "Beginning", "Taking fingerprints", "Finding the sites"
 _REWRITING, _DELETING, _TIDYING = "Rewriting the files", "Deleting the originals", "Deleting downloads"
@@ -81,12 +81,13 @@ class Purge(RoutineKind):
                     family = Tombstone.objects.filter(Q(pk=stone.pk) | Q(copy_of=stone))
                     family.update(purged_at=database.now(), old_versions="\n".join(notes))
                     done += 1
-        rewritten = counted(contract.items(job, _REWRITING), "file")
-        return f"Purged {counted(done, 'takedown')}, and rewrote {rewritten}" if _result(job, _BEGINNING) else ""
+        count = contract.items(job, _REWRITING)
+        rewritten = counted(count, "file")
+        return f"Purged {counted(done, 'takedown')}, and rewrote {rewritten}" if done or count else ""
 
     def next_due(self, job: Job) -> datetime | None:
-        """Cancelling a purge only puts it off."""
-        return database.now() + AFTER_CANCELLING if _is_needed() else None
+        """Cancelling a purge only puts it off, and a place of backups that could not be told is tried again."""
+        return database.now() + AGAIN if _is_needed() else None
 
 
 def note_sites(stone: Tombstone, *, has_grown: bool = False) -> None:
@@ -103,7 +104,12 @@ def family(stone: Tombstone) -> Tombstones:
 
 
 def _is_needed() -> bool:
-    return Tombstone.objects.filter(purged_at=None).exists() or WithheldBody.objects.exists()
+    waiting = Tombstone.objects.filter(purged_at=None), WithheldBody.objects.all(), _untold()
+    return any(rows.exists() for rows in waiting)
+
+
+def _untold() -> QuerySet[BackupPlace]:
+    return BackupPlace.objects.filter(is_told=False)
 
 
 def _result(job: Job, step: str) -> Cursor:
@@ -184,7 +190,7 @@ def _find_sites(slice: JobSlice) -> None:
             note_sites(stone, has_grown=bool(contract.items(slice.job, _PRINTING)))
             extents[str(stone.pk)] = _extent(stone)
         slugs.update(stone.sites, nearby)
-    if extents:
+    if extents or _untold().exists():
         takedowns.tell_all()
     slice.cursor |= {"sites": sorted(slugs), "fingerprints": extents}
 
@@ -194,11 +200,8 @@ def _nearby(stone: Tombstone) -> set[str]:
     if stone.is_domain:
         sites = Site.objects.filter(start_urls__contains=stone.target).values_list("slug", "start_urls")
         return {slug for slug, starts in sites if any(stone.target in urls.domains(urls.host(url)) for url in starts)}
-    found = {site.slug for site in addresses.sites_in_scope(stone.target)}
-    for ids in database.chunks(Site.objects.values_list("id", flat=True)):
-        pages = Page.objects.filter(key__in=[Page.key_for(pk, stone.target) for pk in ids])
-        found.update(pages.values_list("site__slug", flat=True))
-    return found
+    with_page = {page.site.slug for page in addresses.pages_at(stone.target)}
+    return with_page | {site.slug for site in addresses.sites_in_scope(stone.target)}
 
 
 def _rewrite(slice: JobSlice) -> None:

@@ -15,7 +15,7 @@ def notes(plan: Plan) -> list[str]:
     found = [f"It is also {alias}, which goes with it." for alias in plan.aliases] + plan.notes
     if plan.earlier:
         found.append(f"{plan.earlier} was taken down on {plan.earlier.created_at:%Y-%m-%d}.")
-    if plan.matches_nothing:
+    if plan.matches_nothing and not plan.earlier:
         found.append("Nothing that is stored matches it.")
     if plan.similar:
         found.append(f"Did you mean {' or '.join(plan.similar)}?")
@@ -29,9 +29,13 @@ def records_by_site(plan: Plan) -> dict[str, int]:
     return dict(sorted((plan.records + Counter(copy.site for copy in plan.copies if copy.is_published)).items()))
 
 
+def matched_nothing(tombstone: Tombstone) -> bool:
+    return tombstone.records == 0 and not (tombstone.sites or tombstone.fingerprints.exists())
+
+
 def outcome(tombstone: Tombstone) -> str:
     if tombstone.records is None or tombstone.copy_of_id:
         return ""
-    if not (tombstone.records or tombstone.sites or tombstone.fingerprints.exists()):
+    if matched_nothing(tombstone):
         return "Nothing matched, so nothing was removed. No crawl will ask for it."
     return f"{counted(tombstone.records, 'published record').capitalize()} went."

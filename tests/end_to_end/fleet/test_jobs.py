@@ -19,7 +19,7 @@ pytestmark = [pytest.mark.services, pytest.mark.xdist_group("fleet"), pytest.mar
 
 TIMEOUT = {"consumer_timeout": 10_000, "channel_tick_interval": 1000}
 PROCESSOR = f"{PROCFILE['processor']} --concurrency 1"
-SLOWNESS = 1 if LONG else 0.2
+SLOWNESS = 1 if LONG else 0.15
 EXPORT = """
 from sites.models import Site
 from stages.corpus import export_jobs

@@ -166,7 +166,7 @@ def test_a_change_of_options_excuses_no_loss_that_it_does_not_explain(web, chang
         ({"max_depth": 0}, 1),
         ({"follow_only": ["/p"]}, 1),
         ({"include": ["/p1"]}, 11),
-        ({"content_selector": "article > p:first-of-type"}, 21),
+        ({"content_selector": "article > p:last-of-type"}, 21),
         ({"field_rules": ["other = title"]}, 21),
     ],
     ids=str,
@@ -210,3 +210,26 @@ def test_a_page_left_open_cannot_publish_a_newer_held_run(web, admin, api):
         call_command("approve", "open", "--snapshot", seen)
     assert len(newest.records) == 21
     assert api.post("sites/open/approve/", {"snapshot": held().pk}).json()["records"] == 1
+
+
+def test_a_stand_in_may_echo_the_address_a_time_and_a_reference(web):
+    def back_soon(asked):
+        echo = f"Requested: {asked.path} at 10:{len(web.log):02}. Reference {hash(asked.path) % 16**14:014x}-1"
+        return Answer(f"{BACK_SOON.body}<p>{echo}</p>")
+
+    before = texts(crawl(web))
+    web.routes = WHOLE | dict.fromkeys(INNER[:3], back_soon)
+    assert texts(crawl(web)) == before
+    web.routes = WHOLE | {"/p1": back_soon}
+    assert texts(crawl(web)) == before
+
+
+def test_short_pages_that_all_get_new_text_in_one_frame_are_no_stand_ins(web):
+    crawl(web)
+    web.routes = WHOLE | {path: Answer(f"{BACK_SOON.body}<p>Price: ${n}9.00</p>") for n, path in enumerate(INNER[:3])}
+    assert crawl(web).holding("Price") == 3
+
+
+def test_a_mistyped_selector_does_not_publish_an_empty_site(web):
+    crawl(web)
+    assert len(crawl(web, content_selector=".nothere").records) == 21 and held()

@@ -1,5 +1,6 @@
 """What is taken down stays gone, under any address, and those who follow the corpus are told."""
 
+import io
 import json
 
 import pytest
@@ -10,6 +11,7 @@ from crawlmgr.engine import urls
 from crawlmgr.engine.outcomes import Reason
 from crawlmgr.errors import Refused
 from crawlmgr.system.takedown import operations
+from stages.corpus import exports
 from stages.corpus.tombstones import Tombstones
 from stages.models import Fingerprint, Tombstone
 from stages.upkeep import deletion
@@ -173,3 +175,25 @@ def test_a_column_of_urls_is_judged_as_each_is(db):
         "urn:x",
     ]
     assert stones.covered(pa.chunked_array([found])).to_pylist() == [bool(url) and stones.cover(url) for url in found]
+
+
+def test_short_items_that_other_pages_share_stay_there(stored, serve):
+    def shelf(name):
+        return Answer(f"<main><p>Out of stock</p><p>{prose(name, 1)[3:]}<a href=/b></a><a href=/c></a></main>")
+
+    web = serve({"/": shelf("a"), "/b": shelf("b"), "/c": shelf("b")})
+    crawled = crawl(web, item_selector="p", similarity=1)
+    operations.take_down(f"{web.url}b", "test")
+    purge()
+    assert crawl(web).holding("Out of stock") == 1 and crawled.paths == ["/", "/"]
+    assert exports.write(exports.published([crawled.site]), exports.WARC, io.BytesIO()).count == 1
+
+
+def test_a_page_that_once_showed_another_s_text_does_not_take_that_page_with_it(stored, serve):
+    web = serve(site(person=person()))
+    for shown in (person(), web.routes["/p1"], person()):
+        web.routes["/person"] = shown
+        crawl(web)
+    operations.take_down(f"{web.url}person", "test")
+    purge()
+    assert crawl(web).paths == PLAIN and files_holding(WORDS, stored) == []

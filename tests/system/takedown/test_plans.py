@@ -128,7 +128,14 @@ def moving(stored, serve):
 
 
 @pytest.mark.parametrize(
-    ("typed", "left"), [("old", "/people/"), ("people", "/new"), ("new/", "/people/"), ("unlinked", "/new")]
+    ("typed", "left"),
+    [
+        ("old", "/people/"),
+        ("people", "/new"),
+        ("new/", "/people/"),
+        ("unlinked", "/new"),
+        ("people/index.html", "/new"),
+    ],
 )
 def test_known_redirects_and_a_missing_slash_lead_to_the_page(moving, typed, left):
     assert "1 published record went" in takedown(url(moving, typed))
@@ -143,3 +150,35 @@ def test_when_nothing_matches_it_says_so(moving, typed, hint, admin):
     assert hint.format(url(moving)) in said and "Nothing was removed" in said and "are gone" not in said
     shown = admin.get(f"/admin/takedowns/{Tombstone.objects.get().pk}/").text
     assert "Nothing matched" in shown and "are gone" not in shown and len(moving.records) == 3
+
+
+def test_a_misspelt_option_in_the_api_takes_nothing_down(sites, api):
+    target = {"target": url(sites["own"], "a")}
+    for route, more in [("", {"dryrun": True}), ("", {"Dry-Run": True}), ("", {"spare_copy": True}), ("?dryrun=1", {})]:
+        assert api.post(f"takedowns/{route}", target | more).status_code == 400
+    assert not Tombstone.objects.exists()
+    assert api.post("takedowns/", target | {"is_domain": False, "id": 7}).status_code == 201
+
+
+def test_a_redirect_never_leads_to_a_start_page_a_passing_stop_or_what_is_spared(stored, serve, admin):
+    other = crawl(serve({"/": page("other", "/theirs"), "/theirs": page("theirs")}))
+    paths = ["gone", "private", "away", "moved", "new", "notice"]
+    web = serve(
+        {"/docs/": page("home", *paths)} | {f"/docs/{path}": page(path) for path in ("private", "new", "notice")}
+    )
+    web.routes |= {"/docs/gone": redirect("/docs/", 301), "/docs/moved": redirect("/docs/new", 301)}
+    web.routes["/docs/away"] = redirect(url(other, "theirs"))
+    crawl(f"{web.url}docs/")
+    web.routes["/docs/private"] = redirect("/docs/notice")
+    crawled = crawl(f"{web.url}docs/")
+    assert "front page" in takedown(url(crawled, "gone")) and "For the time being" in takedown(url(crawled, "private"))
+    assert "is spared" in takedown(url(crawled, "away"), "--spare-copies")
+    assert "is spared" in takedown(url(crawled, "moved"), "--spare", url(crawled, "new"), "--dry-run")
+    admin.post("/admin/takedowns/", {"target": url(crawled, "moved"), "alias": url(crawled, "new"), "sure": 1})
+    assert crawl(f"{web.url}docs/").paths == ["/docs/", "/docs/new", "/docs/notice"] and len(other.records) == 2
+
+
+def test_a_second_takedown_of_the_same_tells_what_the_first_did(sites):
+    takedown(target := url(sites["own"], "a"))
+    assert "2 published records went. Its stored copies are gone" in takedown(target)
+    assert f"{target}/print  purged  a near duplicate of {target}" in takedown("--list")

@@ -2,10 +2,12 @@ import gzip
 import io
 
 import pytest
+from django.core.management import call_command
 
 from crawlmgr.engine.outcomes import Reason
 from crawlmgr.errors import Refused
 from crawlmgr.storage import places
+from crawlmgr.system import checks
 from crawlmgr.system.backups import copying, manifests, taking
 from crawlmgr.system.takedown import operations
 from sites.models import Site
@@ -180,3 +182,18 @@ def test_an_older_backup_is_listed_and_a_restore_honours_the_takedown(crawlmgr, 
     web.routes |= {"/p1": page("page 1", "/again"), "/again": page(WORDS)}
     restored("crawl", web.url)
     assert len(restored.export()) == 4 and files_holding(WORDS, restored.home) == []
+
+
+def test_a_place_of_backups_that_cannot_be_told_is_reported_and_tried_again(stored, serve, tmp_path):
+    web, folder = serve(ROUTES), tmp_path / "backups"
+    crawl(web)
+    call_command("backup", folder)
+    (folder / "tombstones.json").mkdir()
+    operations.take_down(f"{web.url}p2", "test")
+    purge()
+    assert any("would not honour" in finding.detail for finding in checks.everything())
+    (folder / "tombstones.json").rmdir()
+    assert Routine.objects.get(name=operations.PURGE).due_at
+    purge()
+    assert f"{web.url}p2" in (folder / "tombstones.json").read_text()
+    assert not any("would not honour" in finding.detail for finding in checks.everything())

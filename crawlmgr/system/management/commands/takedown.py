@@ -1,3 +1,4 @@
+from collections import Counter
 from typing import Any
 
 from django.conf import settings
@@ -7,7 +8,7 @@ from crawlmgr.accounts.audit import command_user
 from crawlmgr.console import commands
 from crawlmgr.console.terminal import printable
 from crawlmgr.errors import Refused
-from crawlmgr.storage import places
+from crawlmgr.storage import Place, places
 from crawlmgr.system.backups import takedowns
 from crawlmgr.system.takedown import operations, plans, wording
 from crawlmgr.system.takedown.plans import Copy, Plan
@@ -16,7 +17,7 @@ from stages.corpus.tombstones import PURGE
 from stages.execution.jobs import foreground, lifecycle
 from stages.management import display
 from stages.management.following import following
-from stages.models import Routine, Tombstone
+from stages.models import BackupPlace, Routine, Tombstone
 
 PATIENCE_RETRIES = 15  # how long it outwaits an outage, in `RETRY_SECONDS`
 LINES_LISTED = 50
@@ -32,20 +33,26 @@ class Command(commands.Command):
         parser.add_argument(
             "--also", action="append", default=[], metavar="URL", help="a listed copy on another site that is to go too"
         )
+        parser.add_argument(
+            "--spare",
+            action="append",
+            default=[],
+            metavar="URL",
+            help="a URL that it redirects to, and that is to stay",
+        )
         parser.add_argument("--note", default="", help="why, for the record")
         parser.add_argument("--backup", metavar="PLACE", help="also leave the tombstones beside the backups there")
         parser.add_argument("--list", action="store_true", help="only show what has been taken down")
 
     def handle(self, *args: Any, target: str | None, **options: Any) -> None:
+        place = places.at(options["backup"]) if options["backup"] else None
         if options["list"]:
-            for one in Tombstone.objects.all():
-                state = "purged" if one.purged_at else "still to be purged"
-                self._say(f"{one.created_at:%Y-%m-%d}  {one}  {state}  {one.note}".rstrip())
-            return
+            return self._show_all()
+        if target is None and place:
+            return self._tell(place, options["backup"])
         if target is None:
             raise Refused("name a URL or a domain")
-        place = places.at(options["backup"]) if options["backup"] else None
-        plan = plans.make(target)
+        plan = plans.make(target, spare=options["spare"], spare_copies=options["spare_copies"])
         choice = operations.choose(plan, spare_copies=options["spare_copies"], also=options["also"])
         if options["dry_run"]:
             self._say(f"This would take down {wording.subject(plan)}")
@@ -53,16 +60,34 @@ class Command(commands.Command):
             self._say(
                 f"{counted(choice.records(plan), 'published record').capitalize()} would go. Nothing was changed."
             )
-            return
+            return None
         tombstone = operations.carry_out(plan, choice, command_user(), options["note"])
-        self._say(f"Took down {wording.subject(plan)}")
+        is_new = plan.matches_nothing and not plan.earlier
+        self._say(f"{'Nothing matches' if is_new else 'Took down'} {wording.subject(plan)}")
         self._show(plan, choice, "went")
         with following(display.console(self.stderr), PURGE) as watch:
             foreground.do(PURGE, watch, PATIENCE_RETRIES * settings.RETRY_SECONDS)
         if place:
-            takedowns.tell(place)
+            self._tell(place, options["backup"])
         tombstone.refresh_from_db()
-        self._report(tombstone, choice.records(plan) if plan.is_whole else None, plan.matches_nothing)
+        return self._report(tombstone, is_new)
+
+    def _show_all(self) -> None:
+        for one in Tombstone.objects.select_related("copy_of"):
+            state = (
+                "matched nothing"
+                if wording.matched_nothing(one)
+                else "purged"
+                if one.purged_at
+                else "still to be purged"
+            )
+            why = f"{one.get_relation_display() or 'an exact duplicate of'} {one.copy_of}" if one.copy_of else one.note
+            self._say(f"{one.created_at:%Y-%m-%d}  {one}  {state}  {why}".rstrip())
+
+    def _tell(self, place: Place, url: str) -> None:
+        takedowns.tell(place)
+        takedowns.note_told(places.without_keys(url))
+        self._say(f"A restore from {place.label} now honours every takedown.")
 
     def _show(self, plan: Plan, choice: operations.Choice, verb: str) -> None:
         by_site = [f"{site}: {counted(count, 'record')}" for site, count in wording.records_by_site(plan).items()]
@@ -75,13 +100,15 @@ class Command(commands.Command):
         for note in wording.notes(plan):
             self._say(note)
 
-    def _report(self, tombstone: Tombstone, records: int | None, matched_nothing: bool) -> None:
+    def _report(self, tombstone: Tombstone, matched_nothing: bool) -> None:
         remains = operations.remains(tombstone)
         self._list("These exports still hold it", remains.exports)
         self._list(
             "These backups still hold it" if not matched_nothing else "These backups were not searched", remains.backups
         )
         self._list("The bucket may still hold it", remains.versions)
+        if BackupPlace.objects.filter(is_told=False).exists():
+            self._say("Some backups could not be told. That is tried each hour; `takedown --backup PLACE` does it now.")
         if tombstone.purged_at is None:
             job = lifecycle.unfinished().filter(kind=PURGE).first()
             cause = foreground.waiting_for(job) if job else Routine.objects.get(name=PURGE).error
@@ -91,7 +118,7 @@ class Command(commands.Command):
             )
         if matched_nothing:
             return self._say("Nothing was removed. No crawl will ask for it.")
-        went = "" if records is None else f"{counted(records, 'published record').capitalize()} went. "
+        went = f"{wording.outcome(tombstone)} ".lstrip()
         gone = "Its current files are gone" if remains.versions else "Its stored copies are gone"
         return self._say(f"{went}{gone}. Files that were exported to a path or downloaded are not tracked.")
 
@@ -107,4 +134,5 @@ class Command(commands.Command):
 
 
 def _lines(copies: list[Copy]) -> list[str]:
-    return [f"{copy.url}  ({copy.relation}, {copy.site})" for copy in copies]
+    lines = Counter(f"{copy.url}  ({copy.relation}, {copy.site})" for copy in copies)
+    return [line if count == 1 else f"{line}, {count:,} of its records" for line, count in lines.items()]
