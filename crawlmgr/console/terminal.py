@@ -5,6 +5,8 @@ import re
 import sys
 from typing import NoReturn
 
+from crawlmgr.config.s3_urls import hide_secrets
+
 _CONTROL = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -14,7 +16,7 @@ def printable(text: str) -> str:
 
 
 def fail(message: str, status: int = 2) -> NoReturn:
-    print(f"error: {printable(message)}", file=sys.stderr)
+    print(f"error: {printable(hide_secrets(message))}", file=sys.stderr)
     sys.exit(status)
 
 

@@ -5,6 +5,8 @@ from urllib.parse import unquote
 
 from django.conf import settings
 
+from crawlmgr.config import s3_urls
+
 _IN_URL = re.compile(r"(://[^:/@\s]*:)([^\s;]+)@")
 
 
@@ -17,7 +19,9 @@ def describe(error: BaseException) -> str:
 def conceal(text: str) -> str:
     urls = f"{settings.CELERY_BROKER_URL} {settings.REDIS_URL} {settings.STORAGE_URL} {settings.MONGODB_URL}"
     known = {form for _, password in _IN_URL.findall(urls) for form in (password, unquote(password))}
+    known |= {url.secret for url in map(s3_urls.parse, (settings.STORAGE_URL, settings.BACKUP_URL)) if url}
     known.add(str(settings.DATABASES["default"].get("PASSWORD", "")))
+    text = s3_urls.hide_secrets(text)
     for password in sorted(filter(None, known), key=len, reverse=True):
         text = text.replace(password, "***")
     return _IN_URL.sub(r"\1***@", text)

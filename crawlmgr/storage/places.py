@@ -1,5 +1,6 @@
 """From a URL to a `Place`: a folder, or `s3://[key:secret@]bucket[/prefix][?endpoint_url=&region=]`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -7,6 +8,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from django.core.exceptions import ImproperlyConfigured
 from django.core.files.storage import FileSystemStorage, Storage, storages
 
+from crawlmgr.config import s3_urls
 from crawlmgr.errors import Refused
 from crawlmgr.storage import Place
 from crawlmgr.storage.folder import Folder
@@ -30,41 +32,48 @@ def own_storage() -> Place:
 
 def backend(url: str, name: str = "STORAGE_URL") -> dict[str, Any]:
     """An entry for Django's `STORAGES`. `name` is what an error calls the URL."""
-    parts = urlsplit(url)
-    if parts.scheme in ("", "file"):
-        folder = Path(unquote(parts.path) if parts.scheme else url).expanduser().absolute()
-        return {"BACKEND": "django.core.files.storage.FileSystemStorage", "OPTIONS": {"location": folder}}
-    if parts.scheme != "s3" or not parts.hostname:
+    if s3 := s3_urls.parse(url):
+        return {"BACKEND": "crawlmgr.storage.s3.Bucket", "OPTIONS": _bucket_options(s3)}
+    # Anything else that looks like a URL is a mistyped one, whose secret must not become a folder's name.
+    is_file_url = url.lower().startswith("file:")
+    if not is_file_url and ("://" in url or urlsplit(url).scheme):
         raise ImproperlyConfigured(f"{name} must be a folder or s3://bucket/prefix")
-    from botocore.config import Config
-
-    query = dict(parse_qsl(parts.query))
-    options = {
-        "bucket_name": parts.hostname,
-        "location": unquote(parts.path).strip("/"),
-        "access_key": unquote(parts.username or ""),
-        "secret_key": unquote(parts.password or ""),
-        "endpoint_url": query.get("endpoint_url"),
-        "region_name": query.get("region"),
-        "client_config": Config(
-            connect_timeout=3, read_timeout=20, retries={"total_max_attempts": 2}, max_pool_connections=32
-        ),
-    }
-    return {"BACKEND": "crawlmgr.storage.s3.Bucket", "OPTIONS": {key: value for key, value in options.items() if value}}
+    folder = Path(unquote(urlsplit(url).path) if is_file_url else url).expanduser().absolute()
+    return {"BACKEND": "django.core.files.storage.FileSystemStorage", "OPTIONS": {"location": folder}}
 
 
 def without_keys(url: str) -> str:
     """A URL that is safe to store, and means the same in any working folder."""
-    parts = urlsplit(url)
-    return parts._replace(netloc=parts.hostname or "").geturl() if parts.scheme == "s3" else at(url).label
+    return s3.public.geturl() if (s3 := s3_urls.parse(url)) else at(url).label
 
 
 def with_keys(url: str, lender: str) -> str:
     """A bucket's URL that has no keys gets those of `lender`, if both are on one server."""
-    parts, other = urlsplit(url), urlsplit(lender)
-    if parts.scheme == other.scheme == "s3" and not parts.username and other.username and parts.query == other.query:
-        return parts._replace(netloc=f"{other.netloc.rpartition('@')[0]}@{parts.netloc}").geturl()
+    own, other = s3_urls.parse(url), s3_urls.parse(lender)
+    if own and other and not own.key and other.key and own.public.query == other.public.query:
+        return replace(other, public=own.public).escaped()
     return url
+
+
+def _bucket_options(url: s3_urls.S3Url) -> dict[str, Any]:
+    from botocore.config import Config
+
+    query = dict(parse_qsl(url.public.query))
+    config = Config(connect_timeout=3, read_timeout=20, retries={"total_max_attempts": 2}, max_pool_connections=32)
+    if query.get("endpoint_url"):  # Google Cloud Storage and others refuse the checksums that boto3 sends to AWS
+        config = config.merge(
+            Config(request_checksum_calculation="when_required", response_checksum_validation="when_required")
+        )
+    options = {
+        "bucket_name": url.public.netloc,
+        "location": unquote(url.public.path).strip("/"),
+        "access_key": url.key,
+        "secret_key": url.secret,
+        "endpoint_url": query.get("endpoint_url"),
+        "region_name": query.get("region"),
+        "client_config": config,
+    }
+    return {key: value for key, value in options.items() if value}
 
 
 def _of(storage: Storage, *, private: bool) -> Place:

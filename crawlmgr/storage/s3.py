@@ -1,5 +1,7 @@
 """A place in an S3 bucket. Import this late, as boto3 is slow to load."""
 
+import base64
+import hashlib
 import os
 import shutil
 import threading
@@ -32,6 +34,9 @@ class Bucket(S3Storage):  # type: ignore[misc]
         with self._client_lock:
             if self._client is None:
                 self._client = self.connection.meta.client
+                if self.endpoint_url:
+                    for upload in ("PutObject", "UploadPart"):
+                        self._client.meta.events.register(f"before-call.s3.{upload}", _add_md5)
         return self._client
 
 
@@ -83,7 +88,7 @@ class S3(Place):
 
     def delete(self, name: str) -> None:
         with self._doing("delete"):
-            self._storage.client.delete_object(**self._address(name))
+            self._delete(**self._address(name))
 
     def erase_old_versions(self, folder: str, check: Callable[[], None]) -> str:
         """Delete markers stay: they hold nothing, and removing one before its version would bring the file back."""
@@ -93,13 +98,20 @@ class S3(Place):
                 for version in page.get("Versions", ()):
                     if not version["IsLatest"]:
                         address = {"Bucket": self._storage.bucket_name, "Key": version["Key"]}
-                        delete = self._storage.client.delete_object
-                        self._unless_refused(partial(delete, **address, VersionId=version["VersionId"]))
+                        self._unless_refused(partial(self._delete, **address, VersionId=version["VersionId"]))
                         check()
         except ClientError as error:
             if _status(error) != HTTPStatus.NOT_IMPLEMENTED:  # as it is by a store that has no versions
                 return f"any old versions in {self.label}/{folder} remain: {error}"
         return ""
+
+    def _delete(self, **address: str) -> None:
+        """For a missing key AWS answers 204, and Google Cloud Storage 404. A missing bucket is a failure."""
+        try:
+            self._storage.client.delete_object(**address)
+        except ClientError as error:
+            if _status(error) != HTTPStatus.NOT_FOUND or error.response["Error"].get("Code") == "NoSuchBucket":
+                raise
 
     def _unless_refused(self, request: Callable[[], Any]) -> Any:
         """A refusal, by a policy or an object lock, is raised as it is. An outage is reported as any other is."""
@@ -142,6 +154,16 @@ class S3(Place):
         if ".." in name.split("/"):
             raise ValueError(f"{name} leads outside")
         return {"Bucket": self._storage.bucket_name, "Key": self._prefix + name}
+
+
+def _add_md5(params: dict[str, Any], **kwargs: Any) -> None:
+    """A bucket with object lock refuses an upload that has no checksum, and this is the one that all stores know."""
+    body, digest = params["body"], hashlib.md5(usedforsecurity=False)
+    start = body.tell()
+    while block := body.read(MEBIBYTE):
+        digest.update(block)
+    body.seek(start)
+    params["headers"]["Content-MD5"] = base64.b64encode(digest.digest()).decode()
 
 
 def _status(error: ClientError) -> int:

@@ -9,6 +9,7 @@ from django.db import connection
 
 from crawlmgr.db import migrating
 from crawlmgr.servers import broker
+from crawlmgr.storage import places
 from crawlmgr.system.checks.findings import Check, Finding, State
 from stages import files
 
@@ -35,7 +36,7 @@ def _broker() -> Iterator[Finding]:
 
 def _storage() -> Iterator[Finding]:
     files.store().probe()
-    yield Finding("storage", State.OK, f"wrote and deleted a file in {settings.STORAGE_URL.rpartition('@')[2]}")
+    yield Finding("storage", State.OK, f"wrote and deleted a file in {places.without_keys(settings.STORAGE_URL)}")
 
 
 def _cache() -> Iterator[Finding]:
