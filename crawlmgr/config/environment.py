@@ -97,8 +97,6 @@ def _postgres(url: str) -> dict[str, Any]:
         "connect_timeout": 3,
         "tcp_user_timeout": 15_000,
         "keepalives_idle": 5,
-        # A frozen worker must not keep its row locks.
-        "options": f"-c idle_in_transaction_session_timeout={int(number('LEASE_SECONDS', 15) * 1000)}",
         "pool": {
             "min_size": 1,
             "max_size": int(number("DATABASE_CONNECTIONS", 8)),
@@ -107,7 +105,7 @@ def _postgres(url: str) -> dict[str, Any]:
         },
     }
     return config | {
-        "ENGINE": "django.db.backends.postgresql",
+        "ENGINE": "crawlmgr.db.postgresql",
         "NAME": given.pop("dbname", "") or "crawlmgr",
         "CONN_HEALTH_CHECKS": True,
         "DISABLE_SERVER_SIDE_CURSORS": True,

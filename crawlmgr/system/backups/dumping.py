@@ -25,6 +25,8 @@ def one_moment() -> Iterator[None]:
         else:
             cursor.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
     try:
+        if connection.vendor != "sqlite":
+            connection.guard_transaction()  # type: ignore[attr-defined]
         yield
     finally:
         with suppress(Error), connection.cursor() as cursor:  # a lost connection has ended it already

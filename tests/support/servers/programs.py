@@ -30,6 +30,8 @@ SOURCES = {
     "rabbitmq-server": Source("rabbitmq-server", folder="lib/rabbitmq/sbin"),
     "mongod": Source("mongodb=8.0"),
     "minio": Source("minio-server"),
+    "pgbouncer": Source("", "pgbouncer"),
+    "docker-compose": Source("docker-compose"),
 }
 
 
@@ -86,6 +88,8 @@ def _install(name):
         _run("apt-get", "update", "-qq")
         with _no_services_started():
             _run("apt-get", "install", "-qq", "--yes", "--no-install-recommends", source.debian)
+    elif not source.conda:
+        raise ServerError(f"{name} is missing, and conda-forge has none: install your system's {source.debian} package")
     elif shutil.which("micromamba"):
         _run("micromamba", "create", "--quiet", "--yes", "--prefix", CACHE / name, "-c", "conda-forge", source.conda)
     else:
