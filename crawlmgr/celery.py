@@ -1,16 +1,18 @@
 """The entry point of Celery's workers, and how they start and stop. Django is not set up when this is imported."""
 
+import logging
 from importlib import import_module
 from typing import Any
 
 from celery import signals
 
+from crawlmgr.engine.runtime import open_files
 from crawlmgr.engine.runtime.tuning import tune
 from crawlmgr.servers.celery_app import app
 
 tune()
 
-
+log = logging.getLogger(__name__)
 _presence: list[Any] = []
 
 
@@ -35,6 +37,8 @@ def arrive(**kwargs: Any) -> None:
         for module in ("stages.crawling.crawler", "pyarrow.parquet", "redis"):
             import_module(module)
         files.store().warm_up()
+        if warning := open_files.warning(kwargs["sender"].controller.concurrency):
+            log.warning("Runs may fail: %s. %s", warning, open_files.ADVICE)
     _presence.append(workers.Presence(app.amqp.queues.consume_from))
     _presence[-1].start()
 

@@ -7,6 +7,7 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import connection
 
+from crawlmgr.config.s3_urls import hide_secrets
 from crawlmgr.console.terminal import one_line_errors
 from crawlmgr.db import database, migrating
 from crawlmgr.errors import Refused, Unavailable
@@ -42,12 +43,13 @@ class Command(BaseCommand):
             raise Problem(str(error)) from None
         except database.OUTAGES as error:
             raise Problem(
-                f"the database is unreachable ({str(error).splitlines()[0]}); try `crawlmgr doctor`"
+                f"the database {database.trouble()} ({str(error).splitlines()[0]}); try `crawlmgr doctor`"
             ) from None
 
 
 class Problem(CommandError):
-    pass
+    def __str__(self) -> str:
+        return hide_secrets(super().__str__())
 
 
 Problem.__name__ = "error"  # Django prints the name of the class before the message

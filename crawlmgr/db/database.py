@@ -14,6 +14,8 @@ from django.db.models import QuerySet
 from django.db.utils import InternalError
 from django.utils import timezone
 
+from crawlmgr.engine.runtime import open_files
+
 Item = TypeVar("Item")
 
 OUTAGES = (OperationalError, InterfaceError, InternalError)
@@ -28,6 +30,11 @@ def _forget_pools() -> None:
 
 
 os.register_at_fork(after_in_child=_forget_pools)
+
+
+def trouble() -> str:
+    """What lies behind one of the `OUTAGES`, as words that follow "the database"."""
+    return f"cannot be opened, with {shortage}" if (shortage := open_files.shortage()) else "is unreachable"
 
 
 @contextmanager

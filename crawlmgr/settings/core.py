@@ -6,6 +6,7 @@ import django_stubs_ext
 
 from crawlmgr.config import environment
 from crawlmgr.config.environment import env, number
+from crawlmgr.engine.runtime import open_files
 from crawlmgr.engine.version import user_agent
 from crawlmgr.storage import places
 
@@ -72,7 +73,8 @@ CHORES: list[str] = []  # more of the same, under the name that earlier versions
 USER_AGENT = user_agent(env.str("CRAWLMGR_CONTACT", "").strip())
 LIMITS = environment.limits()
 PROCESSES = environment.cores()
-FETCH_THREADS = int(number("FETCH_THREADS", 256))
+WANTED_FETCH_THREADS = int(number("FETCH_THREADS", 256))
+FETCH_THREADS = min(WANTED_FETCH_THREADS, open_files.room_for_runs())
 MAX_ACTIVE_RUNS = int(number("MAX_ACTIVE_RUNS", 200))
 TICK_SECONDS = number("TICK_SECONDS", 2)
 SLICE_SECONDS = number("SLICE_SECONDS", 30)

@@ -57,7 +57,7 @@ class Safeguards:
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, database.OUTAGES):
-            return errors.unavailable(request, "The database is unreachable.", error)
+            return errors.unavailable(request, f"The database {database.trouble()}.", error)
         if isinstance(error, Unavailable):
             return errors.unavailable(request, "A service that this needs is unreachable.", error)
         return None

@@ -91,7 +91,7 @@ class Loop:
                 early = stage.can_begin_early(runs.filter(status__in=Run.ACTIVE))
                 self._start([(run_id, name) for run_id in early])
         except database.OUTAGES as error:
-            log.warning("The database is unreachable: %s", error)
+            log.warning("The database %s: %s", database.trouble(), error)
         database.let_go()
         if len(self._workers) > FEW_WORKERS:  # each that ends starts a round, and those must not crowd out the work
             time.sleep(min(3 * (time.monotonic() - started), 0.25))

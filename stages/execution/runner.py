@@ -42,7 +42,7 @@ def run_slice(holder: Holder, stage: str, chain: int | None = None, *, early: bo
     except LeaseLost as lease:
         log.info("Lost the lease %s", lease)
     except database.OUTAGES as error:
-        log.warning("The database is unreachable, so run %s is left to be woken: %s", holder.run_id, error)
+        log.warning("The database %s, so run %s is left to be woken: %s", database.trouble(), holder.run_id, error)
     finally:
         holder.close()
         database.let_go()

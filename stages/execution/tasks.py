@@ -42,7 +42,7 @@ def tick_task() -> None:
         for job_id in job_runner.due():
             _send_units(job_id)
     except database.OUTAGES as error:
-        log.warning("The database is unreachable: %s", error)
+        log.warning("The database %s: %s", database.trouble(), error)
     finally:
         database.let_go()
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from django.conf import settings
 from django.db import connection
 
+from crawlmgr.engine.runtime import open_files
 from crawlmgr.system.checks.findings import Check, Finding, State
 
 MIN_KEY_LENGTH = 32
@@ -24,6 +25,8 @@ def _hazards() -> Iterator[tuple[str, str]]:
         yield "any Host header is accepted", "List the web interface's names in CRAWLMGR_ALLOWED_HOSTS."
     if len(settings.SECRET_KEY) < MIN_KEY_LENGTH:
         yield "SECRET_KEY is short", "Make one with `openssl rand -hex 32`."
+    if warning := open_files.warning(settings.WANTED_FETCH_THREADS):
+        yield warning, open_files.ADVICE
     if not settings.CELERY_BROKER_URL:
         return
     if not os.environ.get("SECRET_KEY"):

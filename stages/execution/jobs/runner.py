@@ -41,7 +41,7 @@ def run_slice(holder: Holder, job_id: int, sent: int | None = None) -> bool:
     except LeaseLost as lease:
         log.info("Lost the lease %s", lease)
     except database.OUTAGES as error:
-        log.warning("The database is unreachable, so job %s is left for later: %s", job_id, error)
+        log.warning("The database %s, so job %s is left for later: %s", database.trouble(), job_id, error)
     finally:
         database.let_go()
     return worked
