@@ -92,7 +92,12 @@ class Reason(StrEnum):
     ADDRESS_REFUSED = "address_refused", FAILED, "a private address", "Use --allow-private if the site is yours."
     UNKNOWN_HOST = "unknown_host", FAILED, "the host name does not resolve", "Check the URL."
     CONNECTION_FAILED = "connection_failed", FAILED, "no connection", "Check the URL and that the site is up."
-    BAD_CERTIFICATE = "bad_certificate", FAILED, "an untrusted certificate", "For a private CA, use --ca-certificate."
+    BAD_CERTIFICATE = (
+        "bad_certificate",
+        FAILED,
+        "an untrusted certificate",
+        "For a private CA, or an intermediate certificate that the server leaves out, use --ca-certificate.",
+    )
     NO_ANSWER = "no_answer", FAILED, "no answer", "Check that the site is up."
     TIMED_OUT = "timed_out", FAILED, "the reply took too long"
     BAD_REPLY = "bad_reply", FAILED, "a broken or incomplete reply"

@@ -113,11 +113,24 @@ def test_an_unknown_authority_is_refused_until_the_site_names_it(state, serve):
     assert crawl(plain, ca_certificate=authority.cert_pem.bytes().decode()).paths == ["/", "/a"]
 
 
+def test_a_missing_intermediate_certificate_is_named_and_can_be_given(state, serve):
+    root, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    intermediate = root.create_child_ca()
+    leaf = intermediate.issue_cert("127.0.0.1")
+    with leaf.cert_chain_pems[0].tempfile() as certificate, leaf.private_key_pem.tempfile() as key:
+        context.load_cert_chain(certificate, key)
+    web = serve({"/": page("home")}, host="127.0.0.1", tls=context)
+    refused = crawl(web, ca_certificate=root.cert_pem.bytes().decode()).run
+    assert refused.reason == Reason.BAD_CERTIFICATE and "intermediate certificate" in refused.detail
+    assert crawl(web, ca_certificate=intermediate.cert_pem.bytes().decode()).paths == ["/"]
+
+
 def test_a_certificate_for_another_name_is_refused(state, serve):
     authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("other.example").configure_cert(context)
     crawled = crawl(serve({"/": page("home")}, tls=context), ca_certificate=authority.cert_pem.bytes().decode())
     assert crawled.run.reason == Reason.BAD_CERTIFICATE and "mismatch" in crawled.run.detail
+    assert "intermediate" not in crawled.run.detail
 
 
 def test_the_guard_refuses_loopback_by_address_and_by_name(state, serve):

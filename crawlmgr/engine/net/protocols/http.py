@@ -28,6 +28,8 @@ ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 ERROR_BODY_BYTES = 256 * 1024  # enough to tell a bot challenge
 NETWORK_ERRORS = (OSError, urllib3.exceptions.HTTPError, http.client.HTTPException, ValueError)
 
+_NO_ISSUER = (20, 21)  # OpenSSL's codes for a chain that ends too soon. Browsers fetch the rest, so few owners notice
+
 
 class Http:
     def __init__(self, access: Access, limits: Limits) -> None:
@@ -138,6 +140,7 @@ class _Adapter(HTTPAdapter):
 def _tls_context(ca_certificate: str) -> ssl.SSLContext:
     context = ssl.create_default_context()
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # stricter than browsers, from Python 3.13 on
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # a site may name an intermediate, as from 3.13 on
     context.load_verify_locations(certifi.where(), cadata=ca_certificate or None)
     return context
 
@@ -146,7 +149,8 @@ def _explain(error: BaseException, timeout_detail: str, timeout_reason: Reason) 
     """Find the first cause under the wrappers of requests and urllib3."""
     while True:
         if isinstance(error, ssl.SSLCertVerificationError):
-            return PageError(Reason.BAD_CERTIFICATE, error.verify_message or str(error))
+            hint = "; the server may leave out its intermediate certificate" if error.verify_code in _NO_ISSUER else ""
+            return PageError(Reason.BAD_CERTIFICATE, f"{error.verify_message or error}{hint}")
         if isinstance(error, TimeoutError | urllib3.exceptions.ReadTimeoutError):
             return PageError(timeout_reason, timeout_detail)
         if isinstance(error, http.client.IncompleteRead):
