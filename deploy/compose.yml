@@ -1,10 +1,15 @@
 # The whole fleet on one machine. docs/deployment.md explains it; the values come from .env, after example.env.
 name: crawlmgr
 
+x-logging: &logging  # by default, Docker's logs grow until the disk is full
+  driver: json-file
+  options: {max-size: 20m, max-file: "5"}
+
 x-crawlmgr: &crawlmgr
   image: crawlmgr
   pull_policy: never  # `release` builds it
   init: true
+  logging: *logging
   restart: unless-stopped
   stop_grace_period: 30s
   cap_drop: [ALL]
@@ -21,7 +26,7 @@ x-crawlmgr: &crawlmgr
       amqp://crawlmgr:${RABBITMQ_PASSWORD:?}@rabbitmq-2//;\
       amqp://crawlmgr:${RABBITMQ_PASSWORD:?}@rabbitmq-3//"
     REDIS_URL: redis://:${REDIS_PASSWORD:?}@redis:6379/0
-    MONGODB_URL: mongodb://crawlmgr:${MONGODB_PASSWORD:?}@mongodb/crawlmgr?authSource=admin
+    MONGODB_URL: ${MONGODB_PASSWORD:+mongodb://crawlmgr:${MONGODB_PASSWORD}@mongodb/crawlmgr?authSource=admin}
     STORAGE_URL: ${STORAGE_URL:-/srv/files}
   volumes:
     - files:/srv/files
@@ -40,6 +45,7 @@ x-web: &web
 x-postgres: &postgres
   image: postgres:17
   user: postgres
+  logging: *logging
   restart: unless-stopped
   shm_size: 1gb
   entrypoint: [sh, /etc/crawlmgr/postgres/start.sh]
@@ -56,8 +62,9 @@ x-postgres: &postgres
     start_period: 1h  # a new standby first copies the whole database
 
 x-rabbitmq: &rabbitmq
-  image: rabbitmq:4.2
+  image: rabbitmq:4.3
   user: rabbitmq
+  logging: *logging
   restart: unless-stopped
   command:
     - sh
@@ -92,15 +99,18 @@ services:
   fetcher:
     <<: *crawlmgr
     command: celery --app crawlmgr.celery worker --queues fetch --pool threads --concurrency 256
-    deploy: {replicas: 2}
+    deploy:
+      replicas: ${FETCHERS:-2}
 
   processor:
     <<: *crawlmgr
     command: celery --app crawlmgr.celery worker --queues process --pool prefork --concurrency ${PROCESSOR_CORES:-2}
-    deploy: {replicas: 2}
+    deploy:
+      replicas: ${PROCESSORS:-2}
 
   nginx:
     image: nginx:stable
+    logging: *logging
     restart: unless-stopped
     ports: ["80:80", "443:443"]
     volumes:
@@ -126,15 +136,18 @@ services:
 
   redis:  # one is enough: crawling goes on without it
     image: redis:7
+    logging: *logging
     restart: unless-stopped
     command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?}"]
 
-  mongodb:  # one is enough: only the analytics stage needs it
-    image: mongo:8.0
+  mongodb:  # optional, and one is enough: only the analytics stage uses it
+    profiles: [mongodb]
+    image: mongo:${MONGODB_VERSION:-8.0}  # an .env that names none has a volume of 8.0, which 7.0 cannot open
+    logging: *logging
     restart: unless-stopped
     environment:
       MONGO_INITDB_ROOT_USERNAME: crawlmgr
-      MONGO_INITDB_ROOT_PASSWORD: ${MONGODB_PASSWORD:?}
+      MONGO_INITDB_ROOT_PASSWORD: ${MONGODB_PASSWORD:-}  # the image refuses to start with an empty one
     volumes: ["mongodb:/data/db"]
 
 configs:

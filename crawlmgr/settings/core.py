@@ -23,7 +23,11 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 STORAGE_URL = env.str("STORAGE_URL", "") or str(HOME / "files")
 STORAGES = {
     "default": places.backend(STORAGE_URL),
-    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+    "staticfiles": {
+        "BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage",
+        # For `collectstatic`, which Procfile platforms run unasked. WhiteNoise warns of a STATIC_ROOT that is absent.
+        "OPTIONS": {"location": HOME / "static"},
+    },
 }
 REDIS_URL = env.str("REDIS_URL", "")
 CACHES: dict[str, dict[str, Any]] = {

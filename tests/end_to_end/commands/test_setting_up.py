@@ -8,6 +8,12 @@ def test_djangos_commands_for_users_make_the_database_too(tmp_path):
     assert "created" in crawlmgr("createsuperuser", "--username", "keeper", "--email", "", "--noinput").stdout
 
 
+def test_collectstatic_succeeds_as_procfile_platforms_run_it(tmp_path):
+    crawlmgr = Installation(tmp_path)
+    crawlmgr("collectstatic", "--noinput")
+    assert (crawlmgr.home / "static/crawlmgr/admin.js").is_file()
+
+
 def test_comments_in_dot_env_are_read_as_a_shell_reads_them(tmp_path):
     lines = [
         "ONE=/srv/files   # a folder",

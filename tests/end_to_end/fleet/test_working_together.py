@@ -4,7 +4,9 @@ import signal
 
 import pytest
 
+from tests.support.fleet import PROCFILE
 from tests.support.processes import read_jsonl, wait_until
+from tests.support.servers import PgBouncer
 from tests.support.web import Answer, page, prose, text, tree
 
 pytestmark = [pytest.mark.services, pytest.mark.xdist_group("fleet"), pytest.mark.timeout(600)]
@@ -36,6 +38,19 @@ def test_two_beats_run_each_site_once_after_six_hours_of_downtime(new_fleet, ser
     assert fleet.sql("SELECT count(DISTINCT site_id) FROM stages_run") == [(12,)]
     assert fleet.sql("SELECT count(*) FROM crawl_sites_site WHERE next_run_at > now()") == [(12,)]
     assert [web.page_paths for web in webs] == [["/", "/p1"]] * 12
+
+
+def test_a_fleet_works_behind_pgbouncer_and_a_fetcher_warns_of_too_few_files(new_fleet, servers, serve, tmp_path):
+    servers.postgres.start().create_database("pooled")
+    with PgBouncer(tmp_path / "pgbouncer", servers.postgres.port) as pooler:
+        fleet = new_fleet(DATABASE_URL=pooler.url("pooled"))
+        fleet.add("beat", "processor")
+        [fetcher] = fleet.add_command(f"sh -c 'ulimit -n 256 && exec {PROCFILE['fetcher']}'")
+        fleet.queue(*(serve(tree(5, subject)).url for subject in ("north", "south")), "--delay", "0")
+        fleet.wait_for_runs(2)
+        assert len(fleet.export()) == 10
+        assert fleet.sql("SELECT count(*) FROM stages_run WHERE crashes + outages > 0") == [(0,)]
+        assert "256 open files allows 40 runs at once, not 256" in fetcher.log.read_text()
 
 
 def test_workers_come_and_go_and_share_extraction(new_fleet, serve):

@@ -26,7 +26,10 @@ class RabbitMQ(Server):
 
     def prepare(self):
         self._port_mapper.start()
-        (self.folder / "rabbitmq.conf").write_text(f"listeners.tcp.1 = 127.0.0.1:{self.port}\n")
+        lines = [f"listeners.tcp.1 = 127.0.0.1:{self.port}"]
+        if os.environ.get("CRAWLMGR_TEST_RABBITMQ") != "debian":  # as in 4.3, which the Compose file runs
+            lines += [f"deprecated_features.permit.{one} = false" for one in ("global_qos", "transient_nonexcl_queues")]
+        (self.folder / "rabbitmq.conf").write_text("\n".join(lines) + "\n")
         options = ", ".join(f"{{{name}, {value}}}" for name, value in self._options.items())
         (self.folder / "advanced.config").write_text(f"[{{rabbit, [{options}]}}].\n")
         (self.folder / "enabled_plugins").write_text("[].\n")
