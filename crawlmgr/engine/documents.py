@@ -46,6 +46,7 @@ class Scan:
     moved_to: str | None = None  # set if the page is a stub that only forwards the reader
     lines: list[str] = field(default_factory=list)  # its visible text, by which traps are told
     media: list[str] = field(default_factory=list)  # the images and videos that it shows, if they are to be stored
+    body_bytes: int = 0  # unpacked, of a stored page; 0 if that is not known
 
 
 @dataclass

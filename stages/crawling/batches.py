@@ -21,7 +21,7 @@ from stages.files import tables, traces
 from stages.models import QUICK_DELAY, Batch, Entry, File, Page
 
 FEWEST_PAGES = 32
-MAX_BYTES = 32 * MEBIBYTE
+MAX_BYTES = 32 * MEBIBYTE  # of unpacked bodies, since `extract` holds all of a batch's text at once
 
 _FETCH_FIELDS = [
     *("url", "found_on", "depth", "trail", "etag", "last_modified", "checked_at", "reply_seconds", "digest"),
@@ -45,11 +45,12 @@ class PendingBatch:
         self._gone: list[Entry] = []
         self._warc = tempfile.SpooledTemporaryFile(256 * 1024)  # noqa: SIM115
         self._files: list[File] = []
+        self._body_bytes = 0
 
     @property
     def is_due(self) -> bool:
         """Before the slice's end, which always commits."""
-        return len(self._settled) >= self._size or self._warc.tell() >= MAX_BYTES
+        return len(self._settled) >= self._size or self._body_bytes >= MAX_BYTES
 
     @property
     def pages_settled(self) -> int:
@@ -61,7 +62,9 @@ class PendingBatch:
         if reason in _GONE:
             self._gone.append(entry)
 
-    def add_known(self, entry: Entry, page: Page, reason: Reason) -> None:
+    def add_known(self, entry: Entry, page: Page, reason: Reason, body_bytes: int = 0) -> None:
+        """An unchanged body counts too, as it may be extracted again. Its packed size stands in for an unknown one."""
+        self._body_bytes += body_bytes or page.body_length
         if reason is not Reason.NOT_DUE:
             page.checked_at = timezone.now()
         page.found_on, page.depth, page.gone_in = entry.found_on, entry.depth, None
@@ -82,14 +85,16 @@ class PendingBatch:
             page.url, page.body_offset, page.body_length = entry.url, self._warc.tell(), len(visit.warc_record)
             page.links_row = len(self._links)
             self._warc.write(visit.warc_record)
-            self._links.append(tables.Links(entry.url, scan.links, scan.listings, scan.media, fetch_options(site)))
+            self._links.append(
+                tables.Links(entry.url, scan.links, scan.listings, scan.media, fetch_options(site), visit.body_bytes)
+            )
             self._with_new_body.append(page)
         page.digest, page.trail, page.reply_seconds = visit.digest, trail, reply.seconds
         page.opt_outs = visit.opt_outs
         page.etag, page.last_modified = (
             value if _SAFE_HEADER.fullmatch(value := reply.header(name)) else "" for name in ("etag", "last-modified")
         )
-        self.add_known(entry, page, Reason.SAME_BODY if same else Reason.FETCHED)
+        self.add_known(entry, page, Reason.SAME_BODY if same else Reason.FETCHED, visit.body_bytes)
 
     def write_files(self) -> None:
         if self._with_new_body:

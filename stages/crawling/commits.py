@@ -64,7 +64,7 @@ class Committer:
                 self._count(entry, Reason.FETCHED)
             case Reused(page, scan, reason):
                 self.add(frontier.found_on_page(entry, scan, page.trail))
-                self._batch.add_known(entry, page, reason)
+                self._batch.add_known(entry, page, reason, scan.body_bytes)
                 self._count(entry, reason)
             case Listed(listing, with_dates):
                 self.add(frontier.found_in_listing(entry, listing, with_dates=with_dates))

@@ -71,6 +71,7 @@ class Visit:
     scan: Scan = field(default_factory=Scan)
     digest: str = ""
     warc_record: bytes = b""
+    body_bytes: int = 0  # unpacked
 
     @property
     def not_modified(self) -> bool:
@@ -88,7 +89,7 @@ class Visit:
                     self.reply = reply = fetcher.rendered(reply, partial(self._parse, fetcher.client))
                 if reply.status not in REDIRECTS:
                     self._read(reply, fetcher.client)
-            reply.body = b""
+            self.body_bytes, reply.body = len(reply.body), b""
         except PageError as error:
             self.error = error
         except Busy as busy:

@@ -27,6 +27,7 @@ class Links:
     listings: list[str]
     media: list[str] = field(default_factory=list)
     options: str = ""  # the site's options that decided which links were found
+    body_bytes: int = 0  # unpacked
 
 
 def write(tables: Iterable[Table], schema: Any, file: IO[bytes]) -> None:
@@ -60,7 +61,7 @@ def write_links(pages: list[Links], file: IO[bytes]) -> None:
     import pyarrow as pa
 
     lists = [(name, pa.list_(pa.string())) for name in ("links", "listings", "media")]
-    schema = pa.schema([("url", pa.string()), *lists, (_OPTIONS, pa.string())])
+    schema = pa.schema([("url", pa.string()), *lists, (_OPTIONS, pa.string()), ("body_bytes", pa.int64())])
     rows = [vars(page) | {_OPTIONS: page.options} for page in pages]
     write([pa.Table.from_pylist(rows, schema)], schema, file)
 
@@ -70,7 +71,9 @@ def links_at(table: Table, row: int, options: str = "") -> Scan | None:
     (stored,) = table.slice(row, 1).to_pylist()
     if stored.get(_OPTIONS, "") != options:
         return None
-    return Scan(stored["links"], stored["listings"], media=stored.get("media", []))
+    return Scan(
+        stored["links"], stored["listings"], media=stored.get("media", []), body_bytes=stored.get("body_bytes") or 0
+    )
 
 
 def write_records(records: list["Signed"], file: IO[bytes], page_urls: Sequence[str | None] = ()) -> None:

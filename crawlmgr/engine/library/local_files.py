@@ -8,20 +8,21 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import UTC, datetime
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 from crawlmgr.engine import content, platforms, urls, warc
 from crawlmgr.engine.documents import ExtractionSettings
 from crawlmgr.engine.extraction import empty_record, extract_page
-from crawlmgr.engine.limits import Limits
+from crawlmgr.engine.limits import MEBIBYTE, Limits
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.records import Record
 from crawlmgr.engine.replies import Reply
 from crawlmgr.engine.runtime import sandbox
+from crawlmgr.engine.runtime.batching import batches
 
 SOURCE = "files"
 CHUNK = 100  # pages; fewer are not worth starting another process
+PENDING_BYTES = 64 * MEBIBYTE  # unpacked bodies that wait for their records, however many workers there are
 
 _OWN_URL = re.compile(rb"""<(?:link|meta)\s[^>]{0,300}?(?:canonical|og:url)[^>]{0,300}>""")
 _URL = re.compile(rb"""https?://[^"'\s>]+""")
@@ -34,13 +35,17 @@ def extract_files(
 ) -> Iterator[Record]:
     pages = (page for path in paths for page in _pages(path, limits.body_bytes))
     with ThreadPoolExecutor(workers) as pool:
-        pending: deque[Future[list[Record]]] = deque()
-        while chunk := list(islice(pages, CHUNK)):
-            pending.append(pool.submit(_extract, chunk, settings, limits))
-            if len(pending) > workers:
-                yield from pending.popleft().result()
-        for future in pending:
+        pending: deque[tuple[Future[list[Record]], int]] = deque()
+        for chunk in batches(pages, _size, min(sandbox.BATCH_BYTES, PENDING_BYTES // workers), CHUNK):
+            pending.append((pool.submit(_extract, chunk, settings, limits), sum(map(_size, chunk))))
+            while len(pending) > workers or sum(size for _, size in pending) > PENDING_BYTES:
+                yield from pending.popleft()[0].result()
+        for future, _ in pending:
             yield from future.result()
+
+
+def _size(page: Page) -> int:
+    return len(page[0].body)
 
 
 def _extract(pages: list[Page], settings: ExtractionSettings, limits: Limits) -> list[Record]:

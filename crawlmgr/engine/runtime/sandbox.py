@@ -23,13 +23,17 @@ from typing import Any, TypeVar
 from crawlmgr.engine.limits import MEBIBYTE, Limits
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.runtime import cores
+from crawlmgr.engine.runtime.batching import batches
 from crawlmgr.engine.runtime.tuning import tune
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 START_SECONDS = 60  # for imports on a busy machine, which are not the first page's fault
+BATCH_BYTES = 8 * MEBIBYTE  # sent to a child at once, where they count against its memory limit
 _POLL_SECONDS = 0.25
+_NO_MEMORY = 71  # the exit status of a child that could not even receive its items
+_TOO_LARGE = "it needs too much memory to parse"
 _ROOT = str(Path(__file__).parents[3])  # a prompt finds it as its working folder, which a child does not search
 
 # By the module that they serve: one that only reads links need never load the extractor.
@@ -43,6 +47,13 @@ def each(
 
     A child can also die of causes outside it, so an item is blamed only after it has failed alone in a fresh one.
     """
+    for batch in [items] if len(items) == 1 else batches(items, lambda item: len(pickle.dumps(item)), BATCH_BYTES):
+        yield from _each_of_batch(function, batch, limits, check)
+
+
+def _each_of_batch(
+    function: Callable[[Item], Result], items: Sequence[Item], limits: Limits, check: Callable[[], None]
+) -> Iterator[Result | PageError]:
     done = 0
     while done < len(items):
         try:
@@ -73,7 +84,7 @@ def attempt(function: Callable[[Item], Result], item: Item) -> Result | PageErro
     except RecursionError:
         return PageError(Reason.TOO_NESTED)
     except MemoryError:
-        return PageError(Reason.TOO_LARGE, "it needs too much memory to parse")
+        return PageError(Reason.TOO_LARGE, _TOO_LARGE)
     except Exception as error:
         return PageError(Reason.UNPARSEABLE, f"{type(error).__name__}: {error}"[:200])
 
@@ -108,6 +119,8 @@ class _Child:
                 yield self._receive(self.limits.parse_seconds, check)
         except (EOFError, OSError):
             self.close()
+            if self.process.returncode == _NO_MEMORY:
+                raise PageError(Reason.TOO_LARGE, _TOO_LARGE) from None
             raise PageError(Reason.CRASHED, f"exit status {self.process.returncode}") from None
         except BaseException:
             self.close()
@@ -163,14 +176,18 @@ def serve(memory_bytes: int, rehearsal: str = "") -> None:
         with contextlib.suppress(Exception):  # the first page meets the same, and reports it
             resolve_name(rehearsal)()
     connection = Connection(sys.stdin.fileno())
-    with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
+    try:
         function, items = connection.recv()
         connection.send(True)  # it has the function's module, and from here on the pages' own time limit holds
         while True:
-            for item in items:
-                connection.send(attempt(function, item))
+            items.reverse()
+            while items:  # each is let go when it is done
+                connection.send(attempt(function, items.pop()))
             function, items = connection.recv()
-    os._exit(0)
+    except (EOFError, OSError, pickle.UnpicklingError):
+        os._exit(0)
+    except MemoryError:
+        os._exit(_NO_MEMORY)
 
 
 def _exit_with_parent(parent: int) -> None:

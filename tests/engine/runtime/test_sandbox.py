@@ -51,3 +51,17 @@ def test_a_prepared_child_has_loaded_the_extractor_before_its_first_page():
     loaded = partial(eval, "'crawlmgr.engine.extractors.native' in __import__('sys').modules")
     (child,) = sandbox._idle.pop(extraction.__name__)
     assert list(child.run(loaded, [{}], lambda: None)) == [True]
+
+
+def test_items_that_together_pass_a_childs_memory_are_all_done_by_one_child(capfd):
+    sandbox.close_idle()
+    assert list(sandbox.each(len, [bytes(10 * MEBIBYTE + n) for n in range(32)], LIMITS)) == [
+        10 * MEBIBYTE + n for n in range(32)
+    ]
+    assert len(sandbox._idle["builtins"]) == 1 and not capfd.readouterr().err
+
+
+def test_an_item_that_a_child_cannot_hold_is_too_large_and_prints_no_traceback(capfd):
+    limits = Limits(parse_bytes=80 * MEBIBYTE)
+    before, failure, after = sandbox.each(len, [b"1", bytes(80 * MEBIBYTE), b"333"], limits)
+    assert (before, failure.reason, after) == (1, Reason.TOO_LARGE, 3) and not capfd.readouterr().err
