@@ -29,9 +29,14 @@ _PIECE = 16 * 1024
 _PLAIN = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<!doctype|<html|<head|<body|<\?xml|%PDF-|user-agent)", re.IGNORECASE)
 
 
+def named_codings(content_encoding: str) -> list[str]:
+    """Without the labels that pack nothing, such as `identity` or a charset."""
+    return [label for label in re.findall(r"\w+", content_encoding.lower()) if label in _CODINGS]
+
+
 def decode_body(chunks: Iterable[bytes], content_encoding: str, limit: int) -> bytes:
     """The body without its codings. `limit` holds for the packed bytes and for the output of each coding."""
-    codings = [label for label in re.findall(r"\w+", content_encoding.lower()) if label in _CODINGS]
+    codings = named_codings(content_encoding)
     if len(codings) > MAX_CODINGS:
         raise PageError(Reason.BAD_REPLY, f"more than {MAX_CODINGS} content codings")
     body = b"".join(_limited(chunks, limit))

@@ -96,6 +96,7 @@ class Reason(StrEnum):
     NO_ANSWER = "no_answer", FAILED, "no answer", "Check that the site is up."
     TIMED_OUT = "timed_out", FAILED, "the reply took too long"
     BAD_REPLY = "bad_reply", FAILED, "a broken or incomplete reply"
+    TRUNCATED = "truncated", FAILED, "only a part of the body"
     TOO_LARGE = "too_large", FAILED, "past the size limit"
     PROXY_REFUSED = "proxy_refused", FAILED, "the proxy refused", "Check --proxy and its password."
     SECRET_UNREADABLE = (

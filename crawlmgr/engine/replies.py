@@ -1,5 +1,6 @@
 """A request and its reply, whatever the protocol."""
 
+import re
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -10,6 +11,8 @@ from urllib.parse import quote
 from crawlmgr.engine import urls
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
+
+_FROM_THE_START = re.compile(r"bytes[ =]+0-([0-9]{1,18})/([0-9]{1,18})", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,22 @@ class Reply:
     @property
     def content_type(self) -> str:
         return ", ".join(self.header_values("content-type"))
+
+    @property
+    def whole_range(self) -> int | None:
+        """The length of a 206 reply whose range covers the whole resource."""
+        span = _FROM_THE_START.fullmatch(self.header("content-range")) if self.status == 206 else None
+        return int(span[2]) if span and int(span[1]) + 1 == int(span[2]) else None
+
+    @property
+    def is_partial(self) -> bool:
+        return self.status == 206 and self.whole_range is None
+
+    @property
+    def status_line(self) -> str:
+        """For a fate's detail."""
+        span = self.header("content-range")[:60] if self.status == 206 else ""
+        return f"HTTP {self.status}, {span}" if span else f"HTTP {self.status}"
 
     @property
     def location(self) -> str | None:

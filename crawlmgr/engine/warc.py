@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import io
 import logging
 import uuid
 from collections.abc import Iterator
@@ -12,8 +11,8 @@ from typing import IO, Any
 
 from isal import igzip
 
-from crawlmgr.engine.codings import decode_body
-from crawlmgr.engine.outcomes import PageError
+from crawlmgr.engine import payloads
+from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.replies import Reply
 from crawlmgr.engine.version import user_agent
 
@@ -52,30 +51,43 @@ def read_response(record: bytes) -> Reply:
 
 def read_file(stream: IO[bytes], limit: int) -> Iterator[tuple[Reply, PageError | None]]:
     """The successful replies in anybody's WARC file, each with the reason why its body cannot be had, if any."""
-    from warcio.bufferedreaders import ChunkedDataReader
     from warcio.exceptions import ArchiveLoadFailed
 
     try:
         for record in _records_in(stream):
             http, url = record.http_headers, record.rec_headers.get_header("WARC-Target-URI", "")
             if record.rec_type == "response" and http and http.get_statuscode().startswith("2"):
-                reply = Reply(url, 200, http.headers)
+                reply = Reply(url, 206 if http.get_statuscode() == "206" else 200, http.headers)
             elif record.rec_type == "resource" and url.startswith(("http", "file", "ftp")):
                 reply = Reply(url, 200, [("Content-Type", record.content_type or "")])
             else:
                 continue
             reply.fetched_at = datetime.fromisoformat(record.rec_headers.get_header("WARC-Date", "")).astimezone(UTC)
-            chunked = "chunked" in reply.header("transfer-encoding").lower()
-            source: io.RawIOBase = ChunkedDataReader(record.raw_stream) if chunked else record.raw_stream
+            failure = None
             try:
-                chunks = iter(lambda: source.read(65536), b"")  # noqa: B023
-                reply.body = decode_body(chunks, reply.header("content-encoding"), limit)
+                reply.body = payloads.body_of(reply, _payload(record, reply, limit), limit)
             except PageError as error:
-                yield reply, error
-            else:
-                yield reply, None
+                failure = PageError(error.reason, error.detail)  # without the traceback, which holds the payload
+            yield reply, failure
     except (ArchiveLoadFailed, EOFError) as error:
         raise ValueError(f"a damaged WARC file: {' '.join(str(error).split())[:120]}") from None
+
+
+def _payload(record: Any, reply: Reply, limit: int) -> bytes:
+    """Fails if the record itself shows that it is not whole."""
+    if (why := record.rec_headers.get_header("WARC-Truncated")) is not None:
+        raise PageError(Reason.TRUNCATED, f"the archive marks it as truncated ({why[:40] or 'unspecified'})")
+    if record.rec_headers.get_header("WARC-Segment-Number"):
+        raise PageError(Reason.TRUNCATED, "the archive splits it into segments")
+    most = 2 * limit if payloads.is_chunked(reply) else limit  # with room for the sizes between the chunks
+    pieces, size = [], 0
+    while piece := record.raw_stream.read(65536):
+        pieces.append(piece)
+        if (size := size + len(piece)) > most:
+            raise PageError(Reason.TOO_LARGE, f"more than {limit:,} bytes")
+    if getattr(record.raw_stream, "limit", 0):  # what is left of the record's own length
+        raise PageError(Reason.TRUNCATED, "the file ends within it")
+    return b"".join(pieces)
 
 
 def _records_in(stream: IO[bytes]) -> Iterator[Any]:

@@ -72,6 +72,8 @@ def failure(reply: Reply) -> PageError | None:
     status = reply.status
     if status != 200 and is_challenge(status, {name.lower(): value for name, value in reply.headers}, reply.body):
         reason = Reason.BOT_CHALLENGE
+    elif reply.is_partial:
+        reason = Reason.TRUNCATED
     elif 200 <= status < 300 or (status in REDIRECTS and reply.location):
         return None
     elif status < 400:
@@ -80,7 +82,7 @@ def failure(reply: Reply) -> PageError | None:
         reason = Reason.SERVER_ERROR
     else:
         reason = _CLIENT_ERRORS.get(status, Reason.CLIENT_ERROR)
-    return PageError(reason, f"HTTP {status}")
+    return PageError(reason, reply.status_line)
 
 
 _CLIENT_ERRORS = {

@@ -133,3 +133,12 @@ def test_the_guard_judges_each_hop(state, serve, monkeypatch):
     monkeypatch.setattr("crawlmgr.engine.net.guard.is_public", lambda address: address == outer.host)
     assert crawl(outer, allow_private=False).run.reason == Reason.ADDRESS_REFUSED
     assert outer.page_paths == ["/"] and inner.log == []
+
+
+def test_a_206_is_a_page_only_if_it_covers_the_whole_resource(state, serve):
+    def ranged(subject, more):
+        body = html(subject)
+        return Answer(body, 206, headers={"Content-Range": f"bytes 0-{len(body) - 1}/{len(body) + more}"})
+
+    crawled = crawl(serve({"/": page("home", "/all", "/part"), "/all": ranged("all", 0), "/part": ranged("part", 9)}))
+    assert crawled.paths == ["/", "/all"] and crawled.fates("fetch")["/part"] is Reason.TRUNCATED
