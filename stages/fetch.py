@@ -1,6 +1,7 @@
 """The second stage: drain the frontier, keep the pages as WARC, and add the links that they hold."""
 
 from crawlmgr.db import database
+from crawlmgr.engine.outcomes import Reason
 from stages.crawling import frontier
 from stages.execution import fates
 from stages.execution.contract import Queue, Stage
@@ -35,6 +36,7 @@ class Fetch(Stage):
             frontier.requeue(pages)
             StageRun.objects.filter(pk=attempt.pk).update(inputs=pages.update(batch=None, hops=0))
             Batch.objects.filter(run=run).delete()
+            fates.revoke_unlisted(run.current_stage_runs()["discover"], Reason.UNLISTED_LINK, Reason.UNLISTED_REFUSAL)
         frontier.rewind_checkpoint(run, failed_only=failed_only)
         fates.carry(previous, attempt, failed_only=failed_only)
 

@@ -64,6 +64,18 @@ class Reason(StrEnum):
     )
     NOT_ASKED_FOR = "not_asked_for", DROPPED, "fetched only on request", "Ask for it with --platform-extra."
     TAKEN_DOWN = "taken_down", DROPPED, "taken down", "A takedown covers it."
+    UNLISTED_LINK = (
+        "unlisted_link",
+        DROPPED,
+        "a link in scope, counted but not listed, as the frontier was full",
+        "Raise --max-pages, or narrow the scope.",
+    )
+    UNLISTED_REFUSAL = "unlisted_refusal", DROPPED, "a link that is not followed, counted but not listed"
+    UNLISTED_IN_LISTING = (
+        "unlisted_in_listing",
+        DROPPED,
+        "in a sitemap or feed, counted but not listed, as the frontier was full",
+    )
     BAD_LISTING = "bad_listing", FAILED, "an unreadable sitemap or feed"
 
     # fetch
@@ -166,6 +178,9 @@ class PageError(Exception):
     def __str__(self) -> str:
         return self.reason.told(self.detail)
 
+
+# Of `discover`. These have a count, but no entries and no fates.
+UNLISTED = frozenset({Reason.UNLISTED_LINK, Reason.UNLISTED_REFUSAL, Reason.UNLISTED_IN_LISTING})
 
 USE_NO_PAGE = frozenset(
     {Reason.REDIRECTED, Reason.ROBOTS_FORBIDS, Reason.PAGE_LIMIT, Reason.TRAP, Reason.LISTING_READ}

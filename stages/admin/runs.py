@@ -59,6 +59,7 @@ def run_urls(request: HttpRequest, pk: int, stage: str) -> HttpResponse:
     outcome, reason, cursor = (request.GET.get(name, "") for name in ("outcome", "reason", "cursor"))
     window = url_lists.urls_of(tier.stage_run, outcome, reason, cursor)
     context = {"run": run, "tier": tier, "window": window, "outcome": outcome, "reason": reason}
+    context["unlisted"] = url_lists.unlisted(tier.stage_run, outcome, reason)
     return show(request, "urls", f"URLs in {stage}", section="sites", above=run.site, above_run=run, **context)
 
 

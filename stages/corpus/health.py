@@ -101,5 +101,6 @@ def _losses(run: Run) -> dict[tuple[str, Reason], int]:
         (name, reason): count
         for name, stage_run in run.current_stage_runs().items()
         for reason, count in stage_run.reasons.items()
-        if reason.outcome in (Outcome.DROPPED, Outcome.FAILED) and reason is not Reason.OTHER_HOST
+        if reason.outcome in (Outcome.DROPPED, Outcome.FAILED)
+        and reason not in (Reason.OTHER_HOST, Reason.UNLISTED_REFUSAL)
     }

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from crawlmgr.engine.fetching.fetcher import Fetcher
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.policy import opt_outs
-from crawlmgr.engine.policy.traps import Traps
+from crawlmgr.engine.policy.traps import Lead, Traps
 from sites.models import Site
 from stages.crawling.breaker import Breaker, may_pass
 from stages.crawling.frontier import Frontier, lead
 from stages.crawling.results import NoPage, Result, Reused, SetAside
 from stages.crawling.revisits import Revisits
+from stages.crawling.sources import Found
 from stages.crawling.visits import Visit
 from stages.models import Entry, Page
 
@@ -47,6 +48,13 @@ class Decider:
         if page and stored and self.revisits.is_doubtful(page):
             page.last_modified = ""
         return Visit(entry, page, stored, reserved, self.site.wanted)
+
+    def is_doubtful(self, item: Found) -> bool:
+        """Whether robots.txt or a trap would keep this URL from being fetched, as far as is known without a request."""
+        rules = self.fetcher.rules
+        if rules.need_no_request(item.url) and not rules.allow(item.url):
+            return self.fetcher.client.is_under_robots_txt(item.url)
+        return item.source is Reason.LINKED and bool(self.traps.closed_lane(Lead(item.url, item.found_on, item.trail)))
 
     def _looks_like_trap(self, entry: Entry, page: Page | None) -> bool:
         """What a sitemap lists or once gave a record never does."""

@@ -1,5 +1,6 @@
 """A run's queue of URLs, and its checkpoint. Only the slice that holds the run's lease writes to them."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from datetime import timedelta
 from itertools import groupby
@@ -20,6 +21,7 @@ from crawlmgr.engine.policy.traps import Lead
 from sites import roots
 from stages.corpus.tombstones import Tombstones
 from stages.crawling import sources
+from stages.crawling.bounds import Bound, unlisted_as
 from stages.crawling.sources import Found
 from stages.execution import fates
 from stages.execution.fates import NewFate
@@ -63,6 +65,7 @@ class Frontier:
         self.entries = Entry.objects.filter(run=run)
         self.queued_pages = stage_runs["fetch"].inputs
         self.scope = scope_of(run, checkpoint)
+        self.bound = Bound(run, stage_runs["discover"].inputs)
         self._tombstones = tombstones
         self._rules = self.site.rules
         self._seen: dict[str, int] = {}  # by URL, the least depth; spares most links a query
@@ -145,7 +148,7 @@ class Frontier:
     # The queue
 
     def admit(self, found: Iterable[Found]) -> list[UUID]:
-        """Give each new URL an entry and its fate in `discover`. Returns the keys of all, old and new."""
+        """Give each new URL an entry and its fate in `discover`, or only count it. Returns the keys of all."""
         candidates: dict[UUID, Found] = {}
         for item in found:
             first = candidates.setdefault(key := Entry.key_for(self.run.pk, item.url), item)
@@ -227,22 +230,30 @@ class Frontier:
 
     def _add(self, new: dict[UUID, Found], again: bool = False) -> None:
         """A queued listing gets its fate when it has been read. All others have theirs now."""
-        refusals: list[Reason | None] = []
+        added: list[tuple[Found, Reason | None]] = []
+        unlisted: Counter[Reason] = Counter()
         rows, run_id = [], self.run.pk
+        self.bound.prepare(new)
+        known = self.bound.known_pages(new.values())
         for key, item in new.items():
-            refusals.append(refusal := self._refusal(item))
-            self.checkpoint.listings += item.kind == Kind.LISTING
+            refusal = self._refusal(item)
             status, priority = (Status.REFUSED, 0) if refusal else (Status.WAITING, self._rules.priority(item.url))
+            if not self.bound.take(item, refusal, priority, regardless=again or item.url in known):
+                unlisted[unlisted_as(item, refusal)] += 1
+                continue
+            added.append((item, refusal))
+            self.checkpoint.listings += item.kind == Kind.LISTING
             host = urls.host(item.url)[:255]
             rows.append((key, run_id, host, status, priority, 0, False, *_FOUND_VALUES(item)))
         ids = inserting.insert_keyed(Entry, _COLUMNS, rows, update=_COLUMNS[1:] if again else ())
         new_fates = [
             NewFate(pk, refusal or item.source)
-            for pk, item, refusal in zip(ids, new.values(), refusals, strict=True)
+            for pk, (item, refusal) in zip(ids, added, strict=True)
             if refusal or item.kind != Kind.LISTING
         ]
-        queued = len(new_fates) - sum(map(bool, refusals))
-        fates.add_inputs(self.stage_runs["discover"], 0 if again else len(new))
+        queued = len(new_fates) - sum(bool(refusal) for _, refusal in added)
+        fates.add_inputs(self.stage_runs["discover"], 0 if again else len(added))
+        fates.count_unlisted(self.stage_runs["discover"], unlisted)
         fates.record(self.stage_runs["discover"], new_fates)
         fates.add_inputs(self.stage_runs["fetch"], queued)
         self.queued_pages += queued

@@ -1,8 +1,9 @@
 """Where a run's URLs come from: start URLs, links, sitemaps, feeds and earlier runs."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from uuid import UUID
 
 from django.db.models import Q
@@ -31,6 +32,7 @@ class Found:
     hops: int = 0
     modified_at: datetime | None = None
     rank: int = 0
+    in_listing: bool = field(default=False, kw_only=True)  # the other fields are the entry's columns
 
 
 def start_urls(site: Site) -> list[Found]:
@@ -52,13 +54,14 @@ def sitemaps(origin: str, robots: Robots) -> list[Found]:
 
 
 def listed(entry: Entry | Found, listing: Listing, *, with_dates: bool) -> Iterator[Found]:
+    found = partial(Found, source=Reason.LISTED, found_on=entry.url, in_listing=entry.kind == Kind.LISTING)
     for reference in listing.listings:
         if url := urls.resolve(reference, entry.url):
-            yield Found(url, Reason.LISTED, Kind.LISTING, entry.url, entry.depth)
+            yield found(url, kind=Kind.LISTING, depth=entry.depth)
     for page in listing.pages:
         if url := urls.resolve(page.url, entry.url):
             modified = page.modified if with_dates else None
-            yield Found(url, Reason.LISTED, Kind.PAGE, entry.url, entry.depth + 1, modified_at=modified)
+            yield found(url, depth=entry.depth + 1, modified_at=modified)
 
 
 def feeds(page: Entry | Found, named: Iterable[str]) -> Iterator[Found]:

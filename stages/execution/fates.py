@@ -50,6 +50,20 @@ def record_all(stage_run: StageRun, entries: QuerySet[Entry], reason: Reason, de
     _count_new(stage_run, {reason: count})
 
 
+def count_unlisted(stage_run: StageRun, counts: Counter[Reason]) -> None:
+    """Inputs that get no entry, and so no fate."""
+    if counts:
+        add_inputs(stage_run, counts.total())
+        _count_new(stage_run, counts)
+
+
+def revoke_unlisted(stage_run: StageRun, *reasons: Reason) -> None:
+    """Take back their counts, because they will be met again."""
+    counts = stage_run.reasons
+    add_inputs(stage_run, -sum(counts[reason] for reason in reasons))
+    _count(stage_run, {reason: -counts[reason] for reason in reasons})
+
+
 def revoke(stage_run: StageRun, entry_id: int) -> None:
     """Take back an entry's fate, because the stage will decide it again."""
     fates = Fate.objects.filter(entry=entry_id, stage=stage_run.stage)

@@ -6,7 +6,7 @@ from django.db.models import Q
 
 from crawlmgr.db import database
 from crawlmgr.engine import urls
-from crawlmgr.engine.outcomes import Outcome, Reason
+from crawlmgr.engine.outcomes import UNLISTED, Outcome, Reason
 from crawlmgr.errors import Refused
 from sites.models import Site
 from stages.corpus.tombstones import Tombstones
@@ -24,7 +24,7 @@ _UNSETTLED = {
 
 @dataclass
 class Story:
-    """One URL in one site's latest run. With no entry, the run never met it."""
+    """One URL in one site's latest run. With no entry, the run never met it, or only counted it."""
 
     run: Run
     entry: Entry | None
@@ -88,5 +88,13 @@ def _story(entry: Entry) -> Story:
 
 def _why_unmet(run: Run, url: str) -> str:
     refusal = scope_of(run, getattr(run, "checkpoint", None) or Checkpoint()).refusal(url)
-    never = f"no page, sitemap or feed has led to it{'' if run.is_finished else ' yet'}"
+    counts = run.current_stage_runs()["discover"].reasons
+    if refusal:
+        del counts[Reason.UNLISTED_LINK]
+    elif run.site.max_depth is None:  # else a link in scope may have been refused as too deep
+        del counts[Reason.UNLISTED_REFUSAL]
+    if unlisted := sum(counts[reason] for reason in UNLISTED):
+        never = f"it is not in the frontier, but may be among {unlisted:,} URLs that were counted but not listed"
+    else:
+        never = f"no page, sitemap or feed has led to it{'' if run.is_finished else ' yet'}"
     return f"{never}, and it would be dropped: {refusal.label}" if refusal else never

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
-from crawlmgr.engine.outcomes import Outcome, Reason
+from crawlmgr.engine.outcomes import UNLISTED, Outcome, Reason
 from crawlmgr.errors import Refused
 from crawlmgr.web import paging
 from stages.crawling.frontier import OPEN
@@ -52,15 +52,16 @@ def urls_of(
         window = paging.oldest_first(_undecided(stage_run, outcome), cursor, size)
         count = stage_run.pending if outcome == PENDING else None
         return paging.Window([UrlRow(entry) for entry in window.items], window.next, count)
-    counts = {
-        known: count
-        for known, count in stage_run.reasons.items()
-        if reason in ("", known) and (known in _YIELDING if outcome == WITH_RECORDS else outcome in ("", known.outcome))
-    }
+    counts = {known: count for known, count in _selected(stage_run, outcome, reason).items() if known not in UNLISTED}
     found = _decided(stage_run, sorted(counts), cursor, size + 1)
     rows = [UrlRow(fate.entry, Reason(fate.reason), fate.detail) for fate in found[:size]]
     following = f"{found[size - 1].reason}.{found[size - 1].pk}" if len(found) > size else ""
     return paging.Window(rows, following, sum(counts.values()))
+
+
+def unlisted(stage_run: StageRun, outcome: str = "", reason: str = "") -> int:
+    """The URLs of a selection that `urls_of` cannot give, as they were only counted."""
+    return sum(count for known, count in _selected(stage_run, outcome, reason).items() if known in UNLISTED)
 
 
 def in_flight(entries: QuerySet[Entry]) -> QuerySet[Entry]:
@@ -69,6 +70,14 @@ def in_flight(entries: QuerySet[Entry]) -> QuerySet[Entry]:
 
 def retrying(entries: QuerySet[Entry]) -> QuerySet[Entry]:
     return entries.filter(status=Entry.Status.WAITING, available_at__isnull=False)
+
+
+def _selected(stage_run: StageRun, outcome: str, reason: str) -> dict[Reason, int]:
+    return {
+        known: count
+        for known, count in stage_run.reasons.items()
+        if reason in ("", known) and (known in _YIELDING if outcome == WITH_RECORDS else outcome in ("", known.outcome))
+    }
 
 
 def _decided(stage_run: StageRun, reasons: Sequence[Reason], cursor: str, limit: int) -> list[Fate]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from crawlmgr.engine import urls
-from crawlmgr.engine.outcomes import Reason
+from crawlmgr.engine.outcomes import UNLISTED, Reason
 from sites import operations as site_operations
 from stages import operations
 from stages.corpus import exports
@@ -66,13 +66,12 @@ def assert_counts_add_up(run):
     stage_runs = run.current_stage_runs()
     for name, stage_run in stage_runs.items():
         fates = Fate.objects.filter(run=run, stage=name)
-        assert stage_run.reasons == {
-            reason: n for reason in stage_run.reasons if (n := fates.filter(reason=reason).count())
-        }
-        assert stage_run.reasons.total() == fates.count(), name
+        listed = {reason: n for reason, n in stage_run.reasons.items() if name != "discover" or reason not in UNLISTED}
+        assert listed == {reason: n for reason in listed if (n := fates.filter(reason=reason).count())}
+        assert sum(listed.values()) == fates.count(), name
         assert not stage_run.pending or run.status != Run.Status.SUCCEEDED, name
     discover, fetch, extract = (stage_runs[name] for name in ("discover", "fetch", "extract"))
-    assert discover.inputs == Entry.objects.filter(run=run).count()
+    assert discover.inputs == Entry.objects.filter(run=run).count() + sum(discover.reasons[one] for one in UNLISTED)
     assert fetch.inputs == discover.outcomes["done"]
     assert extract.inputs == sum(fetch.outcomes[outcome] for outcome in ("done", "unchanged", "carried_over"))
 
