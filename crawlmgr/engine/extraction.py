@@ -16,7 +16,7 @@ from crawlmgr.engine.policy.wanted import Wanted
 from crawlmgr.engine.records import Metadata, Record, record_id
 from crawlmgr.engine.replies import Reply
 
-VERSION = 2  # raise it when a change outside the extractors alters records; a test holds it to that
+VERSION = 3  # raise it when a change outside the extractors alters records; a test holds it to that
 
 Made = TypeVar("Made")
 

@@ -1,4 +1,4 @@
-"""robots.txt and tdmrep.json between slices. Each run reads them anew, and again once a day."""
+"""robots.txt, tdmrep.json and what a platform recalls, between slices. Each run reads them anew, and once a day."""
 
 from collections.abc import Callable
 from datetime import timedelta

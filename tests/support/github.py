@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import re
 from dataclasses import dataclass, field
 from email.utils import format_datetime
 from urllib.parse import parse_qsl, unquote, urlencode
@@ -20,6 +21,12 @@ class Repository:
     files: dict = field(default_factory=dict)
     issues: list = field(default_factory=list)  # each with its comments under "thread"
     details: dict = field(default_factory=dict)
+    refs: dict = field(default_factory=dict)  # besides `main`: from "heads/NAME" or "tags/NAME" to a `Repository`
+    submodules: list = field(default_factory=list)
+
+    def at(self, ref):
+        """None if there is no such branch or tag."""
+        return self if ref in ("HEAD", "main") else self.refs.get(f"heads/{ref}") or self.refs.get(f"tags/{ref}")
 
 
 class GitHubApi:
@@ -31,6 +38,7 @@ class GitHubApi:
         self.most_per_page, self.most_in_tree = 100, 100_000
         self.used, self.reset = 0, self._now() + 3600
         self.secondary = {}  # by the start of a path, the status and headers with which it is refused once
+        self.refusals_left = 0  # further times that each of those is refused
         self.blocked_until, self.too_early = 0, []
 
     def __call__(self, asked):
@@ -57,7 +65,8 @@ class GitHubApi:
         if self.used >= limit:
             return _error(403, "API rate limit exceeded")
         for start in [start for start in self.secondary if asked.path.startswith(start)]:
-            status, headers = self.secondary.pop(start)
+            status, headers = self.secondary[start] if self.refusals_left else self.secondary.pop(start)
+            self.refusals_left = max(self.refusals_left - 1, 0)
             self.blocked_until = self._now() + headers.get("retry-after", 60)
             return _error(status, "You have exceeded a secondary rate limit", headers)
         return None
@@ -73,7 +82,7 @@ class GitHubApi:
     def _resource(self, asked):
         path, _, query = asked.path.removeprefix("/api/v3").partition("?")
         query, names = dict(parse_qsl(query)), list(self.repositories)
-        match unquote(path).split("/")[1:]:
+        match [unquote(step) for step in path.split("/")[1:]]:
             case ["users", owner] if any(name.startswith(f"{owner}/") for name in names):
                 kind = "Organization" if owner in self.organisations else "User"
                 return _json({"login": owner, "type": kind, "name": owner.title(), "bio": f"All about {owner}"})
@@ -89,7 +98,10 @@ class GitHubApi:
         return _error(404, "Not Found")
 
     def _within(self, name, steps, asked, query):
-        files, issues = self.repositories[name].files, self.repositories[name].issues
+        repository = self.repositories[name]
+        if not (version := repository.at(query.get("ref", "HEAD"))):
+            return _error(404, f"No commit found for the ref {query['ref']}")
+        files, issues = version.files, repository.issues
         shown = [
             {"number": number, "state": "open", "user": {"login": "ada"}, "created_at": "2024-05-06T07:08:09Z"}
             | {key: value for key, value in issue.items() if key != "thread"}
@@ -99,14 +111,23 @@ class GitHubApi:
         match steps:
             case []:
                 return _json(self._about(name))
+            case ["git", *_] if not files:
+                return _error(409, "Git Repository is empty.")
             case ["git", "trees", sha]:
-                return (
-                    self._tree(files, sha, "recursive" in query) if files else _error(409, "Git Repository is empty.")
-                )
+                return self._tree(repository, sha, "recursive" in query)
+            case ["git", "matching-refs", *start]:
+                refs = sorted(ref for ref in ["heads/main", *repository.refs] if ref.startswith("/".join(start)))
+                return _json([{"ref": f"refs/{ref}", "object": {"type": "commit"}} for ref in refs])
+            case ["license"] if version.details.get("license"):
+                return _json({"name": "LICENSE", "type": "file", "license": version.details["license"]})
             case ["readme"] if "README.md" in files:
                 return _file(asked, files["README.md"])
             case ["contents", *path] if "/".join(path) in files:
                 return _file(asked, files["/".join(path)])
+            case ["contents", *path] if "/".join(path) in repository.submodules:
+                return _json({"type": "submodule", "path": "/".join(path), "sha": "0" * 40})
+            case ["contents", *path] if inside := [one for one in files if one.startswith("/".join([*path, ""]))]:
+                return _json([{"type": "file", "path": one, "sha": "0" * 40} for one in inside])  # even if asked raw
             case ["issues"]:
                 wanted = [one for one in shown if query.get("state", "open") in ("all", one["state"])]
                 return self._page(asked, query, wanted if query.get("direction") == "asc" else wanted[::-1])
@@ -121,14 +142,17 @@ class GitHubApi:
         usual = {"description": None, "license": None, "fork": False, "has_issues": True, "default_branch": "main"}
         return {"name": name.partition("/")[2], "full_name": name} | usual | self.repositories[name].details
 
-    def _tree(self, files, sha, recursive):
-        """A folder's SHA is its path in hexadecimal."""
-        folder, entries = "" if sha in ("HEAD", "main") else bytes.fromhex(sha).decode(), {}
+    def _tree(self, repository, sha, recursive):
+        """A folder's SHA is its ref and path in hexadecimal."""
+        ref, _, folder = (bytes.fromhex(sha).decode() if re.fullmatch("([0-9a-f]{2})+", sha) else sha).partition(":")
+        if not repository.at(ref):
+            return _error(404, "Not Found")
+        files, entries = repository.at(ref).files, {}
         for path in sorted(path.removeprefix(folder) for path in files if path.startswith(folder)):
             steps = path.split("/")
             for depth in range(1, len(steps)):
                 inner = "/".join(steps[:depth])
-                entries[inner] = {"type": "tree", "mode": "040000", "sha": f"{folder}{inner}/".encode().hex()}
+                entries[inner] = {"type": "tree", "mode": "040000", "sha": f"{ref}:{folder}{inner}/".encode().hex()}
             entries[path] = {"type": "blob", "mode": "100644", "size": len(files[folder + path])}
         tree = [entry | {"path": path} for path, entry in entries.items() if recursive or "/" not in path]
         return _json({"sha": sha, "tree": tree[: self.most_in_tree], "truncated": len(tree) > self.most_in_tree})

@@ -82,7 +82,8 @@ def failure(reply: Reply) -> PageError | None:
         reason = Reason.SERVER_ERROR
     else:
         reason = _CLIENT_ERRORS.get(status, Reason.CLIENT_ERROR)
-    return PageError(reason, reply.status_line)
+    said = platforms.for_url(reply.url).complaint(reply)
+    return PageError(reason, f"{reply.status_line}: {said}" if said else reply.status_line)
 
 
 _CLIENT_ERRORS = {

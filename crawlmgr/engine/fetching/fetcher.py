@@ -25,8 +25,8 @@ _REFRESH = re.compile(rb"(?i)http-equiv\s*=\s*[\"']?refresh")
 class Fetcher:
     """`obey` tells the client's gate of a host's least delay. Every step fails with `PageError`.
 
-    robots.txt and tdmrep.json are kept by `remembered`, or else in the cache. Pages that are rendered for one `owner`
-    share the scripts that they load.
+    robots.txt, tdmrep.json and what a platform recalls are kept by `remembered`, or else in the cache.
+    Pages that are rendered for one `owner` share the scripts that they load.
     """
 
     def __init__(
@@ -41,7 +41,8 @@ class Fetcher:
         owner: str = "",
     ) -> None:
         self.client, self.obey, self.render, self.cache = client, obey, render, cache
-        self.rules = SiteRules(client, obey, remembered or self._cached_site_file)
+        client.remembered = remembered or self._cached_site_file
+        self.rules = SiteRules(client, obey, client.remembered)
         self._is_taken_down, self._owner = is_taken_down, owner
 
     def admit(self, url: str) -> None:

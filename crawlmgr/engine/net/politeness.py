@@ -8,6 +8,7 @@ from crawlmgr.engine.replies import Reply
 
 MAX_PAUSE = 24 * 3600  # the longest Retry-After or Crawl-delay that is taken at its word
 MAX_PENALTY = 60
+BACKOFF_SECONDS, MAX_BACKOFF_SECONDS = 60, 3600  # for an API that refuses again after the pause that it asked for
 SLOW_SECONDS = 0.3  # replies that are slower than usual by less than this are noise
 
 
@@ -36,6 +37,7 @@ class Pace:
     usual_seconds: float = 0.0
     recent_seconds: float = 0.0
     pause: float = 0.0  # asked for by the last reply
+    refusals: int = 0  # replies in a row that refused a request and asked for a pause
 
     def observe(self, reply: Reply) -> None:
         refused = reply.status in (429, 503)
@@ -50,6 +52,12 @@ class Pace:
         self.usual_seconds = min(
             self.recent_seconds, self.usual_seconds + (self.recent_seconds - self.usual_seconds) * 0.02
         )
+
+    def back_off(self, asked: float, *, refused: bool) -> None:
+        """Pause as an API asks, and exponentially longer while it keeps refusing."""
+        self.refusals = self.refusals + 1 if refused and asked else 0
+        grown = min(BACKOFF_SECONDS * 2 ** min(self.refusals - 1, 10), MAX_BACKOFF_SECONDS) if self.refusals > 1 else 0
+        self.pause = min(max(self.pause, asked, grown), MAX_PAUSE)
 
     def slow_down(self) -> None:
         self.penalty = min(max(self.penalty * 2, 0.5), MAX_PENALTY)

@@ -1,11 +1,12 @@
 """The one way out: every request passes the politeness gate, the address guard and the limits."""
 
 import contextlib
+from collections.abc import Callable
 
 from crawlmgr.engine import urls
 from crawlmgr.engine.limits import Limits
 from crawlmgr.engine.net.access import Access
-from crawlmgr.engine.net.politeness import MAX_PAUSE, Gate
+from crawlmgr.engine.net.politeness import Gate
 from crawlmgr.engine.net.protocols import Transport, TransportFactory
 from crawlmgr.engine.net.redaction import Redactor
 from crawlmgr.engine.outcomes import PageError
@@ -19,6 +20,8 @@ class Session:
         self.access = access
         self.limits = limits
         self._transports: dict[str, Transport] = {}
+        self.remembered: Callable[[str, Callable[[], bytes]], bytes] = lambda name, find: find()  # between sessions
+        self._recalled: dict[str, bytes] = {}
 
     def exchange(self, request: Request) -> Reply:
         """One request, to the very URL that it names. No secret is left in the reply or the error."""
@@ -31,8 +34,14 @@ class Session:
                 raise PageError(error.reason, redactor.text(error.detail) if redactor else error.detail) from None
             pace.observe(reply)
             if request.pause:
-                pace.pause = min(max(pace.pause, request.pause(reply)), MAX_PAUSE)
+                pace.back_off(request.pause(reply), refused=reply.status >= 400)
         return redactor.reply(reply) if (redactor := self._redactor(request)) else reply
+
+    def recall(self, name: str, find: Callable[[], bytes]) -> bytes:
+        """A small fact that many pages need, such as a repository's licence. A run finds it only once."""
+        if name not in self._recalled:
+            self._recalled[name] = self.remembered(name, find)
+        return self._recalled[name]
 
     def close(self) -> None:
         for transport in self._transports.values():

@@ -59,6 +59,10 @@ class Platform:
         """The reply to store for `request.url`. Make every request with `client.exchange`, and let its errors pass."""
         return client.exchange(request)
 
+    def complaint(self, reply: Reply) -> str:
+        """What an error reply says of its cause, for the page's fate."""
+        return ""
+
     def scan(self, reply: Reply) -> Scan:
         """The URLs that a reply leads to."""
         return content.scan(reply)

@@ -14,4 +14,4 @@ def test_output_is_that_of_its_version(part):
 
 def test_pages_are_extracted_again_only_when_that_is_meant():
     """A new hash makes every user download again the pages whose bodies have expired."""
-    assert settings_hash(ExtractionSettings()) == "0e5476094da0ae47836db15816d75f4f"
+    assert settings_hash(ExtractionSettings()) == "34e38657d61a6ba36a5adbc6b5cf6faa"

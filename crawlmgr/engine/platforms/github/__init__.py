@@ -44,6 +44,9 @@ class GitHub(Platform):
     def fetch(self, request: Request, client: Session) -> Reply:
         return api.fetch(Place.of(request.url), request, client)
 
+    def complaint(self, reply: Reply) -> str:
+        return api.complaint(reply)
+
     def scan(self, reply: Reply) -> Scan:
         with _expecting_its_form():
             return documents.scan(Place.of(reply.url), reply)

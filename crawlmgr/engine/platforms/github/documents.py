@@ -11,7 +11,7 @@ from crawlmgr.engine.documents import Document, ExtractionSettings, RuleTexts, S
 from crawlmgr.engine.dom import encoding
 from crawlmgr.engine.limits import MAX_URL_LENGTH
 from crawlmgr.engine.outcomes import PageError, Reason
-from crawlmgr.engine.platforms.github import api, files
+from crawlmgr.engine.platforms.github import api, files, licences
 from crawlmgr.engine.platforms.github.places import Kind, Place
 from crawlmgr.engine.replies import Reply
 
@@ -46,6 +46,8 @@ def extract(place: Place, reply: Reply, settings: ExtractionSettings) -> list[Do
             return [_repository(api.data(reply))]
         case Kind.ISSUE:
             return [_thread(place, **api.data(reply))]
+        case Kind.TREE if "flat" in place.query and (tree := api.data(reply)).get("truncated"):
+            raise PageError(Reason.TRUNCATED, f"GitHub lists only {len(tree['tree']):,} of this folder's entries")
     raise PageError(Reason.INDEX_PAGE)
 
 
@@ -58,15 +60,18 @@ def _in_tree(place: Place, tree: dict[str, Any]) -> Iterator[str]:
     wanted = f"{place.path}/".lstrip("/")
     for entry in tree["tree"]:
         path = place.query.get("at", "") + entry["path"]
-        if entry["type"] == "tree" and is_flat and (path.startswith(wanted) or wanted.startswith(f"{path}/")):
-            yield place.tree_url(sha=entry["sha"], at=f"{path}/")
-        elif entry["type"] == "blob" and entry.get("mode") != SYMLINK and path.startswith(wanted):
+        is_inside = f"{path}/".startswith(wanted)
+        if entry["type"] == "tree" and is_flat and (is_inside or wanted.startswith(f"{path}/")):
+            yield from [place.tree_url(sha=entry["sha"], at=f"{path}/")] if files.is_its_own(path) else []
+        elif entry["type"] == "blob" and entry.get("mode") != SYMLINK and is_inside:
             yield from [place.file_url(path)] if files.is_worth_listing(path, entry.get("size", 0)) else []
 
 
 def _file(place: Place, reply: Reply, settings: ExtractionSettings) -> Document:
     path = PurePosixPath(place.path or "README")
     is_prose = files.is_documentation(str(path))
+    if files.is_lfs_pointer(reply.body):
+        raise PageError(Reason.UNWANTED_TYPE, "a Git LFS pointer")
     if is_prose and path.suffix.lower() in _NEED_CONVERTING:
         document = content.extract(reply, replace(settings, rules=RuleTexts()))[0]
     elif b"\0" in reply.body[:8000] and not reply.body.startswith((b"\xff\xfe", b"\xfe\xff")):
@@ -77,7 +82,9 @@ def _file(place: Place, reply: Reply, settings: ExtractionSettings) -> Document:
         code = encoding.decode(reply.body, html=False)
         document = Document(text.fenced(code, path.suffix[1:]) if code.strip() else "")
     # No fields, which would keep the many copies of a licence from being taken for duplicates.
-    return replace(document, title=document.title or f"{place.name}: {path}")
+    return replace(
+        document, title=document.title or f"{place.name}: {path}", license=document.license or licences.of(reply)
+    )
 
 
 def _images(reply: Reply) -> list[str]:
@@ -96,7 +103,7 @@ def _owner(owner: dict[str, Any]) -> Document:
 def _repository(repository: dict[str, Any]) -> Document:
     name, about = repository["full_name"], repository.get("description") or ""
     licence = repository.get("license") or {}
-    spdx = "" if licence.get("spdx_id") == "NOASSERTION" else licence.get("spdx_id") or ""
+    spdx = licences.spdx_id(repository)
     facts = {
         "Language": repository.get("language"),
         "Topics": ", ".join(repository.get("topics") or []),

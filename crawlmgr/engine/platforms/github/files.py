@@ -14,11 +14,21 @@ _CUSTOMARY = re.compile(
 )
 _NOT_ITS_OWN = frozenset({"node_modules", "vendor", "third_party", "site-packages", "bower_components"})
 _GENERATED = re.compile(r".*(\.lock|-lock\.(json|yaml)|\.min\.(js|css)|\.map|\.sum)")
+_LFS_POINTER = re.compile(rb"version https://(git-lfs|hawser)\.github\.com/spec/v1\r?\n([a-z0-9.-]+ .*\n)+size \d+\s*")
 _NOT_TEXT = frozenset(
     """7z a avif bin bmp bz2 class db dll doc docx dylib eot exe gif gz h5 ico jar jpeg jpg mo mov mp3 mp4 npy npz o ogg
     onnx otf parquet pdf pkl png ppt pptx psd pt pyc so sqlite svg tar tgz tif tiff ttf wasm wav webm webp whl woff
     woff2 xls xlsx xz zip zst""".split()  # noqa: SIM905
 )
+
+
+def is_lfs_pointer(body: bytes) -> bool:
+    """Git LFS keeps a file's content elsewhere, and the API gives the few lines that stand for it."""
+    return len(body) < 1024 and bool(_LFS_POINTER.fullmatch(body))
+
+
+def is_its_own(folder: str) -> bool:
+    return _NOT_ITS_OWN.isdisjoint(folder.lower().split("/"))
 
 
 def is_documentation(path: str) -> bool:
@@ -32,7 +42,7 @@ def is_documentation(path: str) -> bool:
 
 def is_worth_listing(path: str, size: int) -> bool:
     file = PurePosixPath(path.lower())
-    if not _NOT_ITS_OWN.isdisjoint(file.parts[:-1]):
+    if not is_its_own(str(file.parent)):
         return False
     is_source = size <= MAX_SOURCE_BYTES and file.suffix[1:] not in _NOT_TEXT and not _GENERATED.fullmatch(file.name)
     return is_source or is_documentation(path)

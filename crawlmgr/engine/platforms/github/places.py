@@ -10,6 +10,7 @@ from crawlmgr.engine import urls
 PER_PAGE = 100
 
 _NAME = re.compile(r"[\w.-]+", re.ASCII)
+_COMMIT = re.compile(r"[0-9a-f]{40}")
 _PAGING = ("page", "after", "before", "since")
 _GITHUBS_OWN = frozenset(
     """about apps collections contact customer-stories enterprise events explore features issues login marketplace
@@ -96,12 +97,48 @@ class Place:
                 tree = quote(self.query.get("sha", self.ref), safe="")
                 return f"{repository}/git/trees/{tree}{'' if 'flat' in self.query else '?recursive=1'}"
             case Kind.FILE:
-                ref = "" if self.ref == "HEAD" else f"?ref={quote(self.ref, safe='')}"
-                return f"{repository}/contents/{quote(self.path)}{ref}"
+                return f"{repository}/contents/{quote(self.path)}{self._ref_query}"
             case Kind.ISSUES:  # oldest first, so that a new issue changes only the last page
                 return f"{repository}/issues?state=all&sort=created&direction=asc&{paging}"
             case Kind.ISSUE:
                 return f"{repository}/issues/{self.path}"
+
+    @property
+    def licence_endpoint(self) -> str:
+        return f"/repos/{self.name}/license{self._ref_query}"
+
+    @property
+    def _ref_query(self) -> str:
+        return "" if self.ref == "HEAD" else f"?ref={quote(self.ref, safe='')}"
+
+    @property
+    def url(self) -> str:
+        """Of a file or folder."""
+        return self.file_url(self.path) if self.kind is Kind.FILE else self.tree_url()
+
+    @property
+    def may_have_longer_ref(self) -> bool:
+        """Whether the first steps of the path could be the rest of a branch's or tag's name."""
+        has_steps = "/" in self.path if self.kind is Kind.FILE else self.kind is Kind.TREE and bool(self.path)
+        return has_steps and not (self.ref == "HEAD" or "/" in self.ref or _COMMIT.fullmatch(self.ref))
+
+    def refs_endpoint(self, namespace: str) -> str:
+        """Lists the `heads` or `tags` whose names begin with `ref`."""
+        return f"/repos/{self.name}/git/matching-refs/{namespace}/{quote(self.ref, safe='')}"
+
+    def at_ref(self, name: str) -> "Place | None":
+        """The same URL as it reads if `name` is its branch or tag. None if it cannot be."""
+        whole = f"{self.ref}/{self.path}/"
+        path = whole.removeprefix(f"{name}/").rstrip("/")
+        fits = whole.startswith(f"{name}/") and (path or self.kind is Kind.TREE)
+        return replace(self, ref=name, path=path) if fits else None
+
+    def without_namespace(self) -> "Place":
+        """A URL may write `refs/heads/main` for `main`."""
+        match [self.ref, *self.path.split("/")]:
+            case ["refs", "heads" | "tags", ref, *rest] if rest or self.kind is Kind.TREE:
+                return replace(self, ref=ref, path="/".join(rest))
+        return self
 
     def next_page(self, api_url: str) -> str:
         """The URL of the page that a Link header names."""
