@@ -40,7 +40,7 @@ class Session:
     def recall(self, name: str, find: Callable[[], bytes]) -> bytes:
         """A small fact that many pages need, such as a repository's licence. A run finds it only once."""
         if name not in self._recalled:
-            self._recalled[name] = self.remembered(name, find)
+            self._recalled[name] = self.remembered(f"recalled:{urls.digest(name)}", find)  # short, and no secret
         return self._recalled[name]
 
     def close(self) -> None:

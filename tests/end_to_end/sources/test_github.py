@@ -8,6 +8,7 @@ from django.core.exceptions import ValidationError
 from django.core.management import call_command
 from django.utils import timezone
 
+from crawlmgr.engine.library.reader import Reader
 from crawlmgr.engine.outcomes import Reason
 from crawlmgr.engine.platforms.github import GitHub
 from crawlmgr.engine.platforms.github import api as github_api
@@ -288,3 +289,8 @@ def test_waits_double_while_a_secondary_limit_lasts_and_start_anew_after_it(api,
     crawled, waits = crawl_through_parkings(clock, HOME)
     assert [round(wait / 60) for wait in waits] == [1, 2, 4, 1]
     assert len(crawled.records) == 5 and not api.too_early
+
+
+def test_a_read_of_a_repository_gives_its_readme_the_licence_at_no_further_request(api):
+    (reading,) = Reader(allow_private=True, delay=0, cache=False).read(HOME)
+    assert [record.metadata["license"] for record in reading.records] == ["MIT", "MIT"] and len(api.web.log) == 2

@@ -6,6 +6,7 @@ import pytest
 from django.core.management import call_command
 
 from crawlmgr.engine.outcomes import Reason
+from crawlmgr.engine.policy.traps import Traps
 from stages.crawling import bounds
 from stages.reporting import explain
 from tests.support.crawling import add_site, crawl, rerun
@@ -106,3 +107,8 @@ def test_a_rerun_of_fetch_counts_anew_and_lists_what_a_higher_limit_has_room_for
     add_site(web, max_pages=6)
     reasons = rerun(crawled, "fetch").stage("discover").reasons
     assert (reasons[Reason.LINKED], reasons[Reason.UNLISTED_LINK]) == (30, 0)
+
+
+def test_links_into_a_trap_leave_room_for_the_others(small, serve, monkeypatch):
+    monkeypatch.setattr(Traps, "closed_lane", lambda self, lead: "/day" if "/day" in lead.url else None)
+    assert crawl(serve(site_of(*paths("day", 50), *paths("a", 3))), max_pages=4).paths == ["/", "/a0", "/a1", "/a2"]

@@ -147,8 +147,7 @@ def _with_whole_ref(place: Place, page: Request, client: Session) -> Place:
 
 def _recall(address: str, page: Request, client: Session, find: Callable[[], str]) -> str:
     """Asked once in a run. What one token may see is kept apart from what another may."""
-    name = f"{address}#{urls.digest(_token(page, client))[:12]}"
-    return client.recall(name, lambda: find().encode()).decode()
+    return client.recall(f"{address} {_token(page, client)}", lambda: find().encode()).decode()
 
 
 def _look_up(address: str, page: Request, client: Session) -> Iterator[Any]:
