@@ -63,7 +63,7 @@ class Crawler(ExitStack):
             owner=f"run {slice.run.pk} {slice.run.created_at}",
         )
         self.decider = Decider(site, frontier, self.fetcher, self.breaker, traps, self.revisits)
-        frontier.bound.is_doubtful = self.decider.is_doubtful
+        frontier.is_doubtful = self.decider.is_doubtful
         self.concluder = Concluder(site, self.gate, self.breaker, traps)
         self.committer = self.enter_context(Committer(slice, frontier, access, self.breaker, traps))
         self.callback(self.gate.release)

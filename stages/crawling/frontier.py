@@ -1,14 +1,15 @@
 """A run's queue of URLs, and its checkpoint. Only the slice that holds the run's lease writes to them."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import timedelta
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple, Self
 from uuid import UUID
 
-from django.db.models import Min, Q, QuerySet
+from django.db.models import Count, Min, Q, QuerySet
 
 from crawlmgr.db import database, inserting
 from crawlmgr.engine import urls
@@ -16,12 +17,12 @@ from crawlmgr.engine.discovery.sitemaps import Listing
 from crawlmgr.engine.documents import Scan
 from crawlmgr.engine.limits import MAX_LISTINGS
 from crawlmgr.engine.outcomes import Reason
+from crawlmgr.engine.policy.bounds import Bound, Taken, share_of
 from crawlmgr.engine.policy.scope import Scope
 from crawlmgr.engine.policy.traps import Lead
 from sites import roots
 from stages.corpus.tombstones import Tombstones
 from stages.crawling import sources
-from stages.crawling.bounds import Bound, unlisted_as
 from stages.crawling.sources import Found
 from stages.execution import fates
 from stages.execution.fates import NewFate
@@ -65,7 +66,8 @@ class Frontier:
         self.entries = Entry.objects.filter(run=run)
         self.queued_pages = stage_runs["fetch"].inputs
         self.scope = scope_of(run, checkpoint)
-        self.bound = Bound(run, stage_runs["discover"].inputs)
+        self.is_doubtful: Callable[[Found], bool] = lambda item: False  # whether it will probably not be fetched
+        self._bound = Bound(self.site.max_pages, stage_runs["discover"].inputs, self._count_entries)
         self._tombstones = tombstones
         self._rules = self.site.rules
         self._seen: dict[str, int] = {}  # by URL, the least depth; spares most links a query
@@ -233,13 +235,12 @@ class Frontier:
         added: list[tuple[Found, Reason | None]] = []
         unlisted: Counter[Reason] = Counter()
         rows, run_id = [], self.run.pk
-        self.bound.prepare(new)
-        known = self.bound.known_pages(new.values())
+        known = sources.stored_among(self.site, new.values()) if self._bound.is_near(len(new)) else set()
         for key, item in new.items():
             refusal = self._refusal(item)
             status, priority = (Status.REFUSED, 0) if refusal else (Status.WAITING, self._rules.priority(item.url))
-            if not self.bound.take(item, refusal, priority, regardless=again or item.url in known):
-                unlisted[unlisted_as(item, refusal)] += 1
+            if not self._take_room(item, refusal, priority, regardless=again or item.hops > 0 or item.url in known):
+                unlisted[_unlisted_as(item, refusal)] += 1
                 continue
             added.append((item, refusal))
             self.checkpoint.listings += item.kind == Kind.LISTING
@@ -258,6 +259,22 @@ class Frontier:
         fates.add_inputs(self.stage_runs["fetch"], queued)
         self.queued_pages += queued
 
+    def _take_room(self, item: Found, refusal: Reason | None, priority: int, *, regardless: bool) -> bool:
+        """Whether the URL gets an entry."""
+        if share := share_of(item.source, is_page=item.kind == Kind.PAGE, refused=refusal is not None):
+            if not (regardless or self._bound.has_room(share, priority, partial(self.is_doubtful, item))):
+                return False
+            self._bound.take(share, priority)
+        return True
+
+    def _count_entries(self) -> Taken:
+        taken: Taken = Counter()
+        groups = self.entries.values_list("kind", "source", "status", "priority").annotate(count=Count("id"))
+        for kind, source, status, priority, count in groups.order_by():
+            if share := share_of(Reason(source), is_page=kind == Kind.PAGE, refused=status == Status.REFUSED):
+                taken[share, priority] += count
+        return taken
+
     def _reconsider(self, entry: _Known, item: Found) -> None:
         """A URL that is met again may have a better claim: a shorter way to it, or a scope that has moved."""
         better: dict[str, object] = {}
@@ -275,6 +292,13 @@ class Frontier:
                 better |= {"trail": 0, "found_on": item.found_on}
         if better:
             Entry.objects.filter(pk=entry.id).update(**better)
+
+
+def _unlisted_as(item: Found, refusal: Reason | None) -> Reason:
+    """Those of sitemaps are counted apart, since a rerun of `fetch` counts only the others anew."""
+    if item.in_listing:
+        return Reason.UNLISTED_IN_LISTING
+    return Reason.UNLISTED_REFUSAL if refusal else Reason.UNLISTED_LINK
 
 
 def _known(keys: list[UUID]) -> list[_Known]:

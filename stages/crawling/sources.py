@@ -90,6 +90,13 @@ def known(site: Site) -> Iterator[list[Found]]:
         ]
 
 
+def stored_among(site: Site, found: Iterable[Found]) -> set[str]:
+    """The URLs among these that a run has stored. Without an entry, such a page would lose its records."""
+    by_key = {Page.key_for(site.pk, item.url): item.url for item in found}
+    chunks = (Page.objects.filter(key__in=keys).values_list("key", flat=True) for keys in database.chunks(by_key))
+    return {by_key[key] for keys in chunks for key in keys}
+
+
 def forget_refused(site: Site, entry_keys: list[UUID]) -> None:
     """Known pages that have left the scope."""
     refused = list(Entry.objects.filter(key__in=entry_keys, status=Entry.Status.REFUSED).values_list("url", "run"))

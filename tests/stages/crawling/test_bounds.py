@@ -6,8 +6,8 @@ import pytest
 from django.core.management import call_command
 
 from crawlmgr.engine.outcomes import Reason
+from crawlmgr.engine.policy import bounds
 from crawlmgr.engine.policy.traps import Traps
-from stages.crawling import bounds
 from stages.reporting import explain
 from tests.support.crawling import add_site, crawl, rerun
 from tests.support.documents import PNG
