@@ -30,7 +30,7 @@ def find(candidates: Candidates, duplicates: Iterable[Duplicate], known: Collect
         groups[hashes[row]].append(row)
     suspects = [rows for rows in groups.values() if len(rows) > 1 or hashes[rows[0]] in known]
     unlike = set(_unlike_before(candidates, sorted({row for rows in suspects for row in rows}))) if suspects else set()
-    found = {}
+    found: dict[int, str] = {}
     for rows in ([row for row in rows if row in unlike] for rows in suspects):
         distinct = sum(table["id"][row].as_py() in candidates.published_ids for row in rows)
         if distinct > 1 or any(hashes[row] in known for row in rows):

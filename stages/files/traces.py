@@ -6,14 +6,12 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from crawlmgr.db import database, inserting
 from crawlmgr.engine import urls, warc
 from stages.files import bodies, tables
 from stages.models import File, Page, Snapshot, Trace
-
-KINDS = (File.Kind.PAGES, File.Kind.RECORDS)
 
 
 def of_key(url_key: str) -> int:
@@ -57,7 +55,7 @@ def files_with(digests: Iterable[int], **filters: object) -> list[File]:
 
 def untraced() -> QuerySet[File]:
     """Those that an earlier version stored."""
-    return File.objects.filter(traced=False, kind__in=KINDS)
+    return File.objects.filter(Q(kind=File.Kind.PAGES) | Q(kind=File.Kind.RECORDS), traced=False)
 
 
 def find_in(file: File) -> set[int]:

@@ -277,7 +277,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="file",
             index=models.Index(
-                condition=models.Q(("kind__in", ["pages", "records"]), ("traced", False)),
+                condition=models.Q(
+                    ("traced", False), models.Q(("kind", "pages"), ("kind", "records"), _connector="OR")
+                ),
                 fields=["site"],
                 name="untraced",
             ),

@@ -160,7 +160,9 @@ class File(models.Model):
         indexes = [
             models.Index(fields=["kind", "created_at"]),
             models.Index(
-                fields=["site"], condition=models.Q(traced=False, kind__in=["pages", "records"]), name="untraced"
+                fields=["site"],
+                condition=models.Q(traced=False) & (models.Q(kind="pages") | models.Q(kind="records")),
+                name="untraced",
             ),
         ]
 

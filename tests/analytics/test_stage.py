@@ -129,7 +129,7 @@ def test_a_held_snapshot_is_loaded_only_once_it_is_approved(serve, mongo, catch_
     held = crawl(site)
     catch_up()
     assert (count(), count(all_runs=True), held.stage("analytics").inputs) == ((12, "mongodb"), (12, "mongodb"), 0)
-    Routine.objects.create(name="analytics")
+    Routine.objects.update(due_at=None)
     publishing.approve(held.site, "test")
     assert Routine.objects.get(name="analytics").due_at
     catch_up()
