@@ -64,6 +64,18 @@ class Reason(StrEnum):
     )
     NOT_ASKED_FOR = "not_asked_for", DROPPED, "fetched only on request", "Ask for it with --platform-extra."
     TAKEN_DOWN = "taken_down", DROPPED, "taken down", "A takedown covers it."
+    UNLISTED_LINK = (
+        "unlisted_link",
+        DROPPED,
+        "a link in scope, counted but not listed, as the frontier was full",
+        "Raise --max-pages, or narrow the scope.",
+    )
+    UNLISTED_REFUSAL = "unlisted_refusal", DROPPED, "a link that is not followed, counted but not listed"
+    UNLISTED_IN_LISTING = (
+        "unlisted_in_listing",
+        DROPPED,
+        "in a sitemap or feed, counted but not listed, as the frontier was full",
+    )
     BAD_LISTING = "bad_listing", FAILED, "an unreadable sitemap or feed"
 
     # fetch
@@ -92,10 +104,16 @@ class Reason(StrEnum):
     ADDRESS_REFUSED = "address_refused", FAILED, "a private address", "Use --allow-private if the site is yours."
     UNKNOWN_HOST = "unknown_host", FAILED, "the host name does not resolve", "Check the URL."
     CONNECTION_FAILED = "connection_failed", FAILED, "no connection", "Check the URL and that the site is up."
-    BAD_CERTIFICATE = "bad_certificate", FAILED, "an untrusted certificate", "For a private CA, use --ca-certificate."
+    BAD_CERTIFICATE = (
+        "bad_certificate",
+        FAILED,
+        "an untrusted certificate",
+        "For a private CA, or an intermediate certificate that the server leaves out, use --ca-certificate.",
+    )
     NO_ANSWER = "no_answer", FAILED, "no answer", "Check that the site is up."
     TIMED_OUT = "timed_out", FAILED, "the reply took too long"
     BAD_REPLY = "bad_reply", FAILED, "a broken or incomplete reply"
+    TRUNCATED = "truncated", FAILED, "only a part of the body"
     TOO_LARGE = "too_large", FAILED, "past the size limit"
     PROXY_REFUSED = "proxy_refused", FAILED, "the proxy refused", "Check --proxy and its password."
     SECRET_UNREADABLE = (
@@ -165,6 +183,9 @@ class PageError(Exception):
     def __str__(self) -> str:
         return self.reason.told(self.detail)
 
+
+# Of `discover`. These have a count, but no entries and no fates.
+UNLISTED = frozenset({Reason.UNLISTED_LINK, Reason.UNLISTED_REFUSAL, Reason.UNLISTED_IN_LISTING})
 
 USE_NO_PAGE = frozenset(
     {Reason.REDIRECTED, Reason.ROBOTS_FORBIDS, Reason.PAGE_LIMIT, Reason.TRAP, Reason.LISTING_READ}

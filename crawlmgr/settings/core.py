@@ -6,6 +6,7 @@ import django_stubs_ext
 
 from crawlmgr.config import environment
 from crawlmgr.config.environment import env, number
+from crawlmgr.engine.runtime import open_files
 from crawlmgr.engine.version import user_agent
 from crawlmgr.storage import places
 
@@ -22,7 +23,11 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 STORAGE_URL = env.str("STORAGE_URL", "") or str(HOME / "files")
 STORAGES = {
     "default": places.backend(STORAGE_URL),
-    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+    "staticfiles": {
+        "BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage",
+        # For `collectstatic`, which Procfile platforms run unasked. WhiteNoise warns of a STATIC_ROOT that is absent.
+        "OPTIONS": {"location": HOME / "static"},
+    },
 }
 REDIS_URL = env.str("REDIS_URL", "")
 CACHES: dict[str, dict[str, Any]] = {
@@ -73,7 +78,8 @@ CHORES: list[str] = []  # more of the same, under the name that earlier versions
 USER_AGENT = user_agent(env.str("CRAWLMGR_CONTACT", "").strip())
 LIMITS = environment.limits()
 PROCESSES = environment.cores()
-FETCH_THREADS = int(number("FETCH_THREADS", 256))
+WANTED_FETCH_THREADS = int(number("FETCH_THREADS", 256))
+FETCH_THREADS = min(WANTED_FETCH_THREADS, open_files.room_for_runs())
 MAX_ACTIVE_RUNS = int(number("MAX_ACTIVE_RUNS", 200))
 TICK_SECONDS = number("TICK_SECONDS", 2)
 SLICE_SECONDS = number("SLICE_SECONDS", 30)

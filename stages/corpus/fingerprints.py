@@ -2,15 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from crawlmgr.db import inserting
+from crawlmgr.db import database, inserting
 from crawlmgr.engine.dedupe import resemblance
 from stages.corpus.tombstones import ANY_SITE, Tombstones
-from stages.files import traces
+from stages.files import tables, traces
 from stages.models import File, Fingerprint, Tombstone
 
 SHORT_ITEM = 200  # characters
+
+_ORIGIN = "origin"  # the id of the file that a record was first written to
 
 
 class Version(NamedTuple):
@@ -40,30 +42,61 @@ def versions_in(file: File, tombstones: Tombstones) -> Iterator[Version]:
     Left out are a page's short items, such as "Out of stock", and a text that it once showed by mistake. Those of a
     single page get a whole signature.
     """
-    import pyarrow.compute as pc
-
     is_domain = bool(tombstones.domains)
     columns = ["id", "url", "content_hash", "signature", "characters", "fields", *([] if is_domain else ["text"])]
-    table = traces.records_in(file, columns)
-    rows = table.filter(pc.or_(tombstones.covered(table["url"]), tombstones.covered(table["page_url"]))).to_pylist()
-    items = Counter(row["url"] for row in rows)
-    is_old = not is_domain and bool(traces.files_with(url_traces(tombstones), id__gt=file.pk, **_records_of(file)))
+    rows = _covered(file, columns, tombstones)
+    items = Counter((row[_ORIGIN], row["url"]) for row in rows)
+    newest = 0 if is_domain else _newest_origin(file, tombstones)
     for row in rows:
-        is_short = items[row["url"]] > 1 and row["characters"] + len(row["fields"]) < SHORT_ITEM
-        if row["id"] and not is_short and not (is_old and _was_borrowed(row["content_hash"], file, tombstones)):
+        is_short = items[row[_ORIGIN], row["url"]] > 1 and row["characters"] + len(row["fields"]) < SHORT_ITEM
+        if row["id"] and not is_short and not (row[_ORIGIN] < newest and _was_borrowed(row, file, tombstones)):
             signature = row["signature"] if is_domain else resemblance.whole(row["signature"], row["text"])
             yield Version(file.site.slug, row["id"], row["url"], row["content_hash"], signature)
 
 
-def _was_borrowed(content_hash: str, file: File, tombstones: Tombstones) -> bool:
-    """Whether only other pages of the site had this content in the run that first stored it."""
-    holding = traces.files_with([traces.of_content(content_hash)], **_records_of(file))
-    first = [one for one in holding if one.run_id == holding[0].run_id != file.run_id]
-    rows = (row for one in first for row in traces.records_in(one, ["url", "content_hash"]).to_pylist())
-    owners = [
-        url for row in rows if row["content_hash"] == content_hash for url in (row["url"], row["page_url"]) if url
+def _with_origins(file: File, columns: list[str]) -> tables.Table:
+    from stages.files import packs
+
+    table = traces.records_in(file, columns)
+    return table.append_column(_ORIGIN, [packs.split(packs.addresses_in(file, table))[0]])
+
+
+def _covered(file: File, columns: list[str], tombstones: Tombstones) -> list[dict[str, Any]]:
+    import pyarrow.compute as pc
+
+    table = _with_origins(file, columns)
+    mask = pc.or_(tombstones.covered(table["url"]), tombstones.covered(table["page_url"]))
+    return list(table.filter(mask).to_pylist())
+
+
+def _newest_origin(file: File, tombstones: Tombstones) -> int:
+    """Of the covered records on this file's site."""
+    holding = traces.files_with(url_traces(tombstones), **_records_of(file))
+    packed = (row[_ORIGIN] for one in holding if one.is_pack for row in _covered(one, ["url"], tombstones))
+    return max([0, *packed, *(one.pk for one in holding if not one.is_pack)])
+
+
+def _was_borrowed(record: dict[str, Any], file: File, tombstones: Tombstones) -> bool:
+    """Whether only other pages of the site had its content in the run that first stored that."""
+    holding = traces.files_with([traces.of_content(record["content_hash"])], **_records_of(file))
+    first_loose = next((one.run_id for one in holding if not one.is_pack), None)
+    rows = [
+        row
+        for one in holding
+        if one.is_pack or one.run_id == first_loose
+        for row in _with_origins(one, ["url", "content_hash"]).to_pylist()
+        if row["content_hash"] == record["content_hash"]
     ]
+    origins = sorted({record[_ORIGIN], *(row[_ORIGIN] for row in rows)})
+    runs = {pk: run for ids in database.chunks(origins) for pk, run in _runs(ids)}
+    if (first_run := runs.get(origins[0])) == runs.get(record[_ORIGIN]):
+        return False
+    owners = [url for row in rows if runs.get(row[_ORIGIN]) == first_run for url in (row["url"], row["page_url"]) if url]
     return bool(owners) and not any(map(tombstones.cover, owners))
+
+
+def _runs(file_ids: list[int]) -> Iterable[tuple[int, int | None]]:
+    return File.objects.filter(pk__in=file_ids).values_list("id", "run")
 
 
 def _records_of(file: File) -> dict[str, object]:

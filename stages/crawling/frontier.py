@@ -1,13 +1,15 @@
 """A run's queue of URLs, and its checkpoint. Only the slice that holds the run's lease writes to them."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import timedelta
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple, Self
 from uuid import UUID
 
-from django.db.models import Min, Q, QuerySet
+from django.db.models import Count, Min, Q, QuerySet
 
 from crawlmgr.db import database, inserting
 from crawlmgr.engine import urls
@@ -15,6 +17,7 @@ from crawlmgr.engine.discovery.sitemaps import Listing
 from crawlmgr.engine.documents import Scan
 from crawlmgr.engine.limits import MAX_LISTINGS
 from crawlmgr.engine.outcomes import Reason
+from crawlmgr.engine.policy.bounds import Bound, Taken, share_of
 from crawlmgr.engine.policy.scope import Scope
 from crawlmgr.engine.policy.traps import Lead
 from sites import roots
@@ -63,6 +66,8 @@ class Frontier:
         self.entries = Entry.objects.filter(run=run)
         self.queued_pages = stage_runs["fetch"].inputs
         self.scope = scope_of(run, checkpoint)
+        self.is_doubtful: Callable[[Found], bool] = lambda item: False  # whether it will probably not be fetched
+        self._bound = Bound(self.site.max_pages, stage_runs["discover"].inputs, self._count_entries)
         self._tombstones = tombstones
         self._rules = self.site.rules
         self._seen: dict[str, int] = {}  # by URL, the least depth; spares most links a query
@@ -145,7 +150,7 @@ class Frontier:
     # The queue
 
     def admit(self, found: Iterable[Found]) -> list[UUID]:
-        """Give each new URL an entry and its fate in `discover`. Returns the keys of all, old and new."""
+        """Give each new URL an entry and its fate in `discover`, or only count it. Returns the keys of all."""
         candidates: dict[UUID, Found] = {}
         for item in found:
             first = candidates.setdefault(key := Entry.key_for(self.run.pk, item.url), item)
@@ -227,25 +232,48 @@ class Frontier:
 
     def _add(self, new: dict[UUID, Found], again: bool = False) -> None:
         """A queued listing gets its fate when it has been read. All others have theirs now."""
-        refusals: list[Reason | None] = []
+        added: list[tuple[Found, Reason | None]] = []
+        unlisted: Counter[Reason] = Counter()
         rows, run_id = [], self.run.pk
+        known = sources.stored_among(self.site, new.values()) if self._bound.is_near(len(new)) else set()
         for key, item in new.items():
-            refusals.append(refusal := self._refusal(item))
-            self.checkpoint.listings += item.kind == Kind.LISTING
+            refusal = self._refusal(item)
             status, priority = (Status.REFUSED, 0) if refusal else (Status.WAITING, self._rules.priority(item.url))
+            if not self._take_room(item, refusal, priority, regardless=again or item.hops > 0 or item.url in known):
+                unlisted[_unlisted_as(item, refusal)] += 1
+                continue
+            added.append((item, refusal))
+            self.checkpoint.listings += item.kind == Kind.LISTING
             host = urls.host(item.url)[:255]
             rows.append((key, run_id, host, status, priority, 0, False, *_FOUND_VALUES(item)))
         ids = inserting.insert_keyed(Entry, _COLUMNS, rows, update=_COLUMNS[1:] if again else ())
         new_fates = [
             NewFate(pk, refusal or item.source)
-            for pk, item, refusal in zip(ids, new.values(), refusals, strict=True)
+            for pk, (item, refusal) in zip(ids, added, strict=True)
             if refusal or item.kind != Kind.LISTING
         ]
-        queued = len(new_fates) - sum(map(bool, refusals))
-        fates.add_inputs(self.stage_runs["discover"], 0 if again else len(new))
+        queued = len(new_fates) - sum(bool(refusal) for _, refusal in added)
+        fates.add_inputs(self.stage_runs["discover"], 0 if again else len(added))
+        fates.count_unlisted(self.stage_runs["discover"], unlisted)
         fates.record(self.stage_runs["discover"], new_fates)
         fates.add_inputs(self.stage_runs["fetch"], queued)
         self.queued_pages += queued
+
+    def _take_room(self, item: Found, refusal: Reason | None, priority: int, *, regardless: bool) -> bool:
+        """Whether the URL gets an entry."""
+        if share := share_of(item.source, is_page=item.kind == Kind.PAGE, refused=refusal is not None):
+            if not (regardless or self._bound.has_room(share, priority, partial(self.is_doubtful, item))):
+                return False
+            self._bound.take(share, priority)
+        return True
+
+    def _count_entries(self) -> Taken:
+        taken: Taken = Counter()
+        groups = self.entries.values_list("kind", "source", "status", "priority").annotate(count=Count("id"))
+        for kind, source, status, priority, count in groups.order_by():
+            if share := share_of(Reason(source), is_page=kind == Kind.PAGE, refused=status == Status.REFUSED):
+                taken[share, priority] += count
+        return taken
 
     def _reconsider(self, entry: _Known, item: Found) -> None:
         """A URL that is met again may have a better claim: a shorter way to it, or a scope that has moved."""
@@ -264,6 +292,13 @@ class Frontier:
                 better |= {"trail": 0, "found_on": item.found_on}
         if better:
             Entry.objects.filter(pk=entry.id).update(**better)
+
+
+def _unlisted_as(item: Found, refusal: Reason | None) -> Reason:
+    """Those of sitemaps are counted apart, since a rerun of `fetch` counts only the others anew."""
+    if item.in_listing:
+        return Reason.UNLISTED_IN_LISTING
+    return Reason.UNLISTED_REFUSAL if refusal else Reason.UNLISTED_LINK
 
 
 def _known(keys: list[UUID]) -> list[_Known]:

@@ -28,6 +28,7 @@ class Links:
     listings: list[str]
     media: list[str] = field(default_factory=list)
     options: str = ""  # the site's options that decided which links were found
+    body_bytes: int = 0  # unpacked
 
 
 def write(tables: Iterable[Table], schema: Any, file: IO[bytes], base: str = "") -> None:
@@ -85,14 +86,14 @@ def _on_base(differences: Table, base: Table) -> Table:
     return pa.table({name: pc.coalesce(differences[name], then[name]) for name in base.column_names})
 
 
-LINK_COLUMNS = ["url", "links", "listings", "media", _OPTIONS]
+LINK_COLUMNS = ["url", "links", "listings", "media", _OPTIONS, "body_bytes"]
 
 
 def write_links(pages: list[Links], file: IO[bytes]) -> None:
     import pyarrow as pa
 
     lists = [(name, pa.list_(pa.string())) for name in ("links", "listings", "media")]
-    schema = pa.schema([("url", pa.string()), *lists, (_OPTIONS, pa.string())])
+    schema = pa.schema([("url", pa.string()), *lists, (_OPTIONS, pa.string()), ("body_bytes", pa.int64())])
     rows = [vars(page) | {_OPTIONS: page.options} for page in pages]
     write([pa.Table.from_pylist(rows, schema)], schema, file)
 
@@ -102,7 +103,8 @@ def links_at(table: Table, row: int, options: str = "") -> Scan | None:
     (stored,) = table.slice(row, 1).to_pylist()
     if (stored.get(_OPTIONS) or "") != options:
         return None
-    return Scan(stored["links"], stored["listings"], media=stored.get("media") or [])
+    media, body_bytes = stored.get("media") or [], stored.get("body_bytes") or 0
+    return Scan(stored["links"], stored["listings"], media=media, body_bytes=body_bytes)
 
 
 def write_records(records: list["Signed"], file: IO[bytes], page_urls: Sequence[str | None] = ()) -> None:
