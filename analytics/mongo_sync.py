@@ -10,7 +10,7 @@ from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 
 from analytics import history, stage
 from analytics.models import SiteToForget
-from analytics.mongo import loads
+from analytics.mongo import loads, spans
 from analytics.mongo.connection import MongoDown, connected
 from crawlmgr.db import database
 from crawlmgr.web.formatting import counted
@@ -100,6 +100,8 @@ def _look(slice: JobSlice) -> None:
     if settings.MONGODB_URL:
         with _unless_down(slice):
             _forget_deleted_sites()
+            with connected() as db:
+                spans.sweep_expired(db)
             missing = slice.cursor.setdefault("missing", [])
             rest = Site.objects.filter(analytics=True, id__gt=slice.cursor.get("site", 0)).order_by("id")
             for sites in database.chunks(list(rest), 50):

@@ -74,7 +74,7 @@ def load(site: Site, deadline: limits.Deadline, also: str = "") -> "Network":
 
 
 def _find_moved_links(site: Site, found: list[Node]) -> None:
-    """A takedown by an earlier version left the old names of the files that it replaced. The pages know where theirs are now."""
+    """A takedown by an earlier version left the old names of the files that it replaced. Pages have the new."""
     stored = set(site.files.filter(kind__in=[File.Kind.LINKS, File.Kind.PACKED]).values_list("name", flat=True))
     if moved := [node for node in found if node.links_file and node.links_file not in stored]:
         pages = database.in_pieces(site.pages.all(), "url", "links_file__name")

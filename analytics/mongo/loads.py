@@ -1,8 +1,10 @@
 """What MongoDB holds.
 
-`records` has a document for each stored version of a record, and its `_seen` lists the loads that it is part of.
+`records` has a document for each stored version of a record, and `spans` says which loads it is part of.
 `loads` has a marker for each run, written when its load is whole. Readers go by the markers, so they never see half a
 load. The markers live beside the documents, so that an emptied or replaced MongoDB is noticed and filled again.
+
+In version 1 a marker has no `position`, and each document lists its loads in `_seen`. Those are read as they are.
 """
 
 from collections.abc import Iterable
@@ -17,7 +19,7 @@ from stages import files
 from stages.corpus.tombstones import ANY_SITE, Tombstones
 from stages.models import Snapshot
 
-PRIVATE = ["_id", "_site", "_key", "_domains", "_seen", "_expires_at"]
+PRIVATE = ["_id", "_site", "_key", "_domains", "_seen", "_spans", "_expires_at"]
 
 
 def site_name(site: Site) -> str:
@@ -59,3 +61,4 @@ def remove_taken_down(db: Database, site: Site, tombstones: Tombstones) -> None:
 def forget_site(db: Database, name: str) -> None:
     db.loads.delete_many({"site": name})
     db.records.delete_many({"_site": name})
+    db.places.delete_many({"site": name})

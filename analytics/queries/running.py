@@ -12,6 +12,8 @@ from analytics.queries.results import Result
 from analytics.queries.scope import Scope
 from crawlmgr.errors import Refused
 
+MANY_RECORDS = 100_000
+
 
 def run(query: Query) -> Result:
     check(query)
@@ -41,7 +43,7 @@ def _on_mongodb(query: Query, about: Scope, deadline: Deadline) -> Result | None
         return None
     try:
         loaded = Loaded(query, about)
-        if loaded.missing and not required:
+        if not required and (loaded.missing or _suits_duckdb(query, about, loaded)):
             return None
         if lacking := ", ".join(sorted({snapshot.site.slug for snapshot in loaded.missing})[:5]):
             if not loaded.tokens:
@@ -59,6 +61,13 @@ def _on_mongodb(query: Query, about: Scope, deadline: Deadline) -> Result | None
         return None
     result.backend = Backend.MONGODB.value
     return result
+
+
+def _suits_duckdb(query: Query, about: Scope, loaded: Loaded) -> bool:
+    """MongoDB reads whole documents, and DuckDB only the columns that are asked for."""
+    is_large = sum(snapshot.records for snapshot in about.snapshots) > MANY_RECORDS
+    has_all = loaded.runs <= {snapshot.run_id for snapshot in about.snapshots}
+    return is_large and has_all and all(value.field != "text" for value in plans.plan(query).values)
 
 
 def _on_duckdb(query: Query, about: Scope, deadline: Deadline) -> Result:

@@ -91,7 +91,9 @@ def _was_borrowed(record: dict[str, Any], file: File, tombstones: Tombstones) ->
     runs = {pk: run for ids in database.chunks(origins) for pk, run in _runs(ids)}
     if (first_run := runs.get(origins[0])) == runs.get(record[_ORIGIN]):
         return False
-    owners = [url for row in rows if runs.get(row[_ORIGIN]) == first_run for url in (row["url"], row["page_url"]) if url]
+    owners = [
+        url for row in rows if runs.get(row[_ORIGIN]) == first_run for url in (row["url"], row["page_url"]) if url
+    ]
     return bool(owners) and not any(map(tombstones.cover, owners))
 
 

@@ -82,7 +82,7 @@ def test_a_rerun_leaves_no_stale_or_doubled_document(serve, mongo):
     crawled = crawl(serve(tree(5)), analytics=True)
     for stage in ("analytics", "dedupe", "extract", "fetch"):
         rerun(crawled, stage)
-        assert [len(document["_seen"]) for document in mongo.records.find()] == [1] * 5, stage
+        assert [len(document["_spans"]) for document in mongo.records.find()] == [1] * 5, stage
     type(crawled.site).objects.update(follow_only=["p1"], analytics_fields=["title"])
     rerun(crawled, "extract")
     assert [("title" in each, "text" in each) for each in mongo.records.find()] == [(True, False)] * 4
@@ -140,13 +140,14 @@ def test_a_held_snapshot_is_loaded_only_once_it_is_approved(serve, mongo, catch_
 def test_documents_expire_after_a_year_and_are_not_loaded_again(publish, mongo, catch_up):
     snapshot = publish("shop", {"/a": {}})
     catch_up()
-    life = mongo.records.find_one()["_expires_at"] - snapshot.published_at
+    life = mongo.loads.find_one()["expires_at"] - snapshot.published_at
     assert abs(life - timedelta(days=365)) < timedelta(milliseconds=1)
-    assert mongo.records.index_information()["_expires_at_1"]["expireAfterSeconds"] == 0
-    mongo.client.drop_database(mongo)
-    Snapshot.objects.update(published_at=timezone.now() - timedelta(days=366))
+    Snapshot.objects.update(published_at=timezone.now() - timedelta(days=370))
+    for collection in (mongo.loads, mongo.places):
+        collection.update_many({}, {"$set": {"expires_at": timezone.now() - timedelta(days=5)}})
     catch_up()
-    assert (mongo.records.count_documents({}), count()) == (0, (1, "duckdb"))
+    assert (mongo.records.count_documents({}), mongo.places.count_documents({})) == (0, 0)
+    assert count() == (1, "duckdb")
 
 
 @services

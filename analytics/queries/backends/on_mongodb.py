@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from analytics import history
 from analytics.columns import VALUES
-from analytics.mongo import loads
+from analytics.mongo import loads, spans
 from analytics.mongo.connection import Document, connected
 from analytics.queries.backends import to_pipeline
 from analytics.queries.limits import Deadline, TooSlow
@@ -27,7 +27,7 @@ class Loaded:
 
     def __init__(self, query: Query, scope: Scope) -> None:
         with connected() as db:
-            markers = loads.markers(db, scope.sites)
+            markers = self._markers = loads.markers(db, scope.sites)
         whole = {marker["load"] for marker in markers}
         self.missing = [snapshot for snapshot in scope.snapshots if loads.token(snapshot) not in whole]
         self.tokens = whole.intersection(map(loads.token, scope.snapshots))
@@ -47,14 +47,8 @@ class Loaded:
 
     def records(self) -> list[Document]:
         """The stages that every pipeline starts with: a document for each record and run, and nothing else."""
-        ours = {"_seen.load": {"$in": sorted(self.tokens)}}
         not_taken_down = {"$nor": [loads.covered_by(tombstones)]} if (tombstones := Tombstones()) else {}
-        return [
-            {"$match": ours | not_taken_down},
-            {"$unwind": "$_seen"},
-            {"$match": ours},
-            {"$set": {"run": "$_seen.run", "crawled_at": "$_seen.crawled_at"}},
-        ]
+        return spans.stages([marker for marker in self._markers if marker["load"] in self.tokens], not_taken_down)
 
 
 def basic(plan: Plan, loaded: Loaded, deadline: Deadline) -> Result:

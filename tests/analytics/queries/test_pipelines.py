@@ -78,7 +78,7 @@ class TestOnMongo:
         for stage in ({"$out": "copy"}, {"$merge": "records"}, {"$unionWith": "loads"}):
             with pytest.raises(Refused, match="not allowed"):
                 run(stage)
-        assert sorted(mongo.list_collection_names()) == ["loads", "records"]
+        assert sorted(mongo.list_collection_names()) == ["loads", "places", "records"]
 
     def test_it_is_stopped_at_the_time_limit(self, run, settings):
         settings.QUERY_SECONDS = 1
