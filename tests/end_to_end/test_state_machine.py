@@ -24,7 +24,8 @@ from stages.execution.jobs import lifecycle, runner
 from stages.execution.leases import Holder
 from stages.execution.runner import run_slice
 from stages.execution.tick import tick
-from stages.models import Export, Job, Lease, Run, SiteState, Snapshot, Tombstone, WithheldBody
+from stages.models import Export, File, Job, Lease, Run, SiteState, Snapshot, Tombstone, WithheldBody
+from stages.upkeep import compaction
 from tests.support.crawling import add_site, assert_counts_add_up
 from tests.support.environment import LONG
 from tests.support.jobs import files_holding, one_slice, readable
@@ -260,7 +261,7 @@ class World:
             with closing(sqlite3.connect(restored.home / "crawlmgr.sqlite3")) as rows:
                 assert all(
                     (restored.home / "files" / file).exists()
-                    for (file,) in rows.execute("SELECT name FROM stages_file")
+                    for (file,) in rows.execute("SELECT name FROM stages_file WHERE kind != 'packed'")
                 )
                 [(records,)] = rows.execute(
                     "SELECT sum(records) FROM stages_snapshot JOIN stages_sitestate ON published_id = id"
@@ -280,6 +281,8 @@ def test_nothing_is_lost_and_what_is_taken_down_stays_gone(
     settings.MAX_ATTEMPTS, settings.COMMIT_PAGES, settings.KEEP_PAGES_DAYS = 1, 6, 7
     settings.BACKUP_URL, settings.BACKUP_HOURS = str(tmp_path / "backups"), 10_000
     monkeypatch.setattr(export_jobs, "SMALL_RECORDS", 0)
+    monkeypatch.setattr(compaction, "SETTLING", timedelta())
+    monkeypatch.setattr(compaction, "MOST_FILES", 2)
     world = World(seed, [serve(etags=True), serve()], stored, install, settings, clock)
     transaction, delete = slices.BaseSlice.transaction, files.store().delete
     monkeypatch.setattr(slices.BaseSlice, "transaction", lambda slice: world.tick_fuse() or transaction(slice))
@@ -295,4 +298,5 @@ def test_nothing_is_lost_and_what_is_taken_down_stays_gone(
         world.check()
     world.work_on_jobs(10_000)
     world.check()
+    assert File.objects.filter(is_pack=True).exists()
     assert world.gone and world.checked and not Tombstone.objects.filter(purged_at=None).exists()

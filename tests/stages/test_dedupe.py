@@ -2,9 +2,8 @@ import pytest
 
 from crawlmgr.engine.dedupe import finder
 from crawlmgr.engine.outcomes import Reason
-from stages.corpus import deduplication
+from stages.corpus import deduplication, snapshots
 from stages.dedupe import Dedupe
-from stages.files import tables
 from stages.models import Page, Snapshot
 from stages.reporting import explain
 from tests.support.crawling import crawl, rerun
@@ -29,7 +28,7 @@ def test_the_survivor_does_not_depend_on_the_order_of_fetching(state, serve, ord
 def test_each_duplicate_names_its_survivor(state, serve):
     web = serve({"/": page("home", "/a", "/copy"), "/a": copy(), "/copy": copy("<p>A word more.</p>")})
     survivor = next(record for record in crawl(web).records if record.url.endswith("/a"))
-    manifest = tables.read(Snapshot.objects.get().manifest.name).to_pylist()
+    manifest = snapshots.visible(Snapshot.objects.get()).to_pylist()
     assert [row["duplicate_of"] for row in manifest if row["url"].endswith("/copy")] == [survivor.id]
     assert survivor.url in explain.why(f"{web.url}copy")[0].fates[-1].detail
 
@@ -68,7 +67,7 @@ def test_pages_that_differ_in_their_data_are_all_kept(state, serve, data):
 
 def test_many_short_slices_give_the_snapshot_that_one_gives(stored, serve, settings, monkeypatch):
     def result():
-        manifest = tables.read(Snapshot.objects.first().manifest.name)
+        manifest = snapshots.visible(Snapshot.objects.first())
         return manifest, crawled.fates("dedupe"), sorted(Page.objects.values_list("url", "rank"))
 
     settings.COMMIT_PAGES = 5
