@@ -9,7 +9,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-BENCHMARKS = ["speed", "recrawl", "hosts", "growth", "many_sites", "fleet", "takedowns", "archives"]
+BENCHMARKS = ["speed", "recrawl", "hosts", "growth", "many_sites", "fleet", "takedowns", "archives", "corpus", "year"]
 
 
 def main() -> None:

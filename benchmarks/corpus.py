@@ -1,57 +1,61 @@
-"""The sites that the benchmarks crawl: four real manuals, and generated articles."""
+"""Queries over 100,000, a million and ten million records, in a folder and on MinIO."""
 
-import os
-import random
-import shutil
-import string
+import csv
+import io
+import re
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.timed_commands import require
-from tests.support.servers.programs import CACHE
+from selectolax.lexbor import LexborHTMLParser
 
-ONLY_PAGES = r"(\.html|/)$"
+from benchmarks import timed_commands, websites
+from benchmarks.timed_commands import CRAWLMGR, environment_of, require, show
+from tests.support.environment import ROOT
+from tests.support.servers import Minio
 
-# Debian's packages, and where in each its manual lies.
-_MANUALS = {
-    "python3.11-doc": "python3.11/html",
-    "postgresql-doc-15": "postgresql-doc-15/html",
-    "python-django-doc": "python-django-doc/html",
-    "sqlite3-doc": "sqlite3",
-}
-_letters = random.Random(0)
-_WORDS = ["".join(_letters.choices(string.ascii_lowercase, k=_letters.randint(2, 9))) for _ in range(5000)]
+SITES = 200
+GROUPINGS = ["", "source", "language", "metadata.date:year", "words:100"]
 
 
-def manuals() -> list[Path]:
-    """Downloaded on first use, and only unpacked."""
-    CACHE.mkdir(parents=True, exist_ok=True)
-    for package in _MANUALS:
-        if not (CACHE / package).exists():
-            require(shutil.which("apt-get"), "the manuals come from Debian 12's packages, which needs apt-get")
-            with tempfile.TemporaryDirectory(dir=CACHE) as draft:
-                download = subprocess.run(["apt-get", "download", "-qq", package], cwd=draft, capture_output=True)
-                require(download.returncode == 0, f"could not download {package}; run `apt-get update`")
-                subprocess.run(["dpkg", "--extract", *Path(draft).glob("*.deb"), f"{draft}/files"], check=True)
-                Path(draft, "files").rename(CACHE / package)
-    return [CACHE / package / "usr/share/doc" / folder for package, folder in _MANUALS.items()]
+def run(scratch: Path) -> None:
+    (sentences := scratch / "sentences.txt").write_text("\n".join(_sentences()))
+    for records in (100_000, 1_000_000):
+        timed_commands.run(home := scratch / str(records), "migrate")
+        _call(home, f"fill({str(sentences)!r}, {SITES}, {records // SITES})")
+        _query(home, f"{records:,}, as first crawled", records, GROUPINGS[:3])
+        started = time.monotonic()
+        _call(home, "compact()")
+        show("compaction", f"{time.monotonic() - started:.0f} s")
+        _query(home, f"{records:,}, compacted", records, GROUPINGS)
+    with Minio(scratch / "minio") as minio:
+        _call(home, f"copy_files({minio.url!r})")
+        for groups in ([], ["language"]):
+            count, figure = _call(home, f"count_requests(group_by={groups})", STORAGE_URL=minio.url).split(" ", 1)
+            require(int(count) == records, "records were not counted")
+            show(f"on MinIO, {groups[0] if groups else 'count'}", figure.strip())
+    _call(home, "multiply(10)")
+    _query(home, f"{10 * records:,}, each file shared by ten sites", 10 * records, GROUPINGS)
 
 
-def articles(folder: Path, pages: int) -> Path:
-    """Each page has the same menu, and links to ten more."""
-    folder.mkdir()
-    names = ["index", *(f"p{number}" for number in range(1, pages))]
-    for number, name in enumerate(names):
-        write_article(folder, name, [*names[:10], *names[10 * number + 1 : 10 * number + 11]])
-    return folder
+def _sentences() -> list[str]:
+    pages = (page for manual in websites.manuals()[:2] for page in sorted(manual.rglob("*.html")))
+    texts = (" ".join(node.text().split()) for page in pages for node in LexborHTMLParser(page.read_text()).css("p"))
+    return sorted({one for text in texts for one in re.split(r"(?<=\.) (?=[A-Z])", text) if 40 < len(one) < 300})
 
 
-def write_article(folder: Path, name: str, links: list[str], edition: int = 0) -> None:
-    choose = random.Random(f"{name} {edition}")
-    paragraphs = "".join(f"<p>{' '.join(choose.choices(_WORDS, k=60)).capitalize()}.</p>" for _ in range(8))
-    menu = "".join(f'<a href="/{link}.html">{link}</a> ' for link in links).replace("/index.html", "/")
-    path = folder / f"{name}.html"
-    path.write_text(f"<title>{name}</title><nav>{menu}</nav><article><h1>{name}</h1>{paragraphs}</article>")
-    os.utime(path, (written := time.time() - 1000 + 100 * edition, written))
+def _call(home: Path, call: str, **settings: str) -> str:
+    command = [*CRAWLMGR, "shell", "-v0", "--command", f"from benchmarks import made_corpus; made_corpus.{call}"]
+    return subprocess.check_output(command, env=environment_of(home, PYTHONPATH=str(ROOT), **settings), text=True)
+
+
+def _query(home: Path, label: str, records: int, groupings: list[str]) -> None:
+    sizes = [path.stat().st_size for path in (home / "files").rglob("*.parquet*")]
+    print(f"  {label}: {len(sizes):,} files, {sum(sizes) / 1e9:.2f} GB")
+    for grouping in groupings:
+        flags = ["--count", "--top", "10000", "--csv", *(["--group-by", grouping] if grouping else [])]
+        environment, started = environment_of(home, CRAWLMGR_QUERY_SECONDS="120"), time.monotonic()
+        printed = subprocess.check_output([*CRAWLMGR, "query", *flags], env=environment, text=True)
+        show(f"  {grouping or 'count'}", f"{time.monotonic() - started:.1f} s")
+        counted = sum(int(row["count"]) for row in csv.DictReader(io.StringIO(printed)))
+        require(counted == records, f"{counted:,} records were counted")

@@ -7,7 +7,7 @@ from typing import Any
 
 import psutil
 
-from benchmarks import corpus
+from benchmarks import websites
 from benchmarks.timed_commands import require, show, timed
 from benchmarks.web import Web, pages_in
 from tests.support.fleet import PROCFILE, TIMES, Fleet
@@ -27,8 +27,8 @@ def run(scratch: Path) -> None:
 
 
 def _compare_cpu(scratch: Path) -> None:
-    with Web(scratch / "web", corpus.manuals()) as web:
-        options = [*web.urls, "--delay", 0, "--include", corpus.ONLY_PAGES]
+    with Web(scratch / "web", websites.manuals()) as web:
+        options = [*web.urls, "--delay", 0, "--include", websites.ONLY_PAGES]
         embedded = timed("embedded", scratch / "home", "crawl", *options, "--allow-private")
         pages = pages_in(web.take_log())
         with _fleet(scratch / "cpu") as fleet:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from benchmarks import corpus
+from benchmarks import websites
 from benchmarks.timed_commands import Cost, require, show, timed
 from benchmarks.web import Web
 
@@ -17,7 +17,7 @@ def run(scratch: Path) -> None:
 
 def _crawl(scratch: Path, pages: int) -> Cost:
     output = scratch / f"{pages}.jsonl"
-    with Web(scratch / f"web-{pages}", [corpus.articles(scratch / f"site-{pages}", pages)]) as web:
+    with Web(scratch / f"web-{pages}", [websites.articles(scratch / f"site-{pages}", pages)]) as web:
         options = ["--allow-private", "--delay", 0, "--max-pages", pages, "--output", output]
         cost = timed(f"{pages:,} pages", scratch / f"home-{pages}", "crawl", *web.urls, *options)
     with output.open("rb") as lines:

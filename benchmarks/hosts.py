@@ -4,7 +4,7 @@ from collections import defaultdict
 from itertools import pairwise
 from pathlib import Path
 
-from benchmarks import corpus
+from benchmarks import websites
 from benchmarks.timed_commands import require, show, timed
 from benchmarks.web import Served, Web
 
@@ -13,8 +13,8 @@ LOG_RESOLUTION = 0.0015  # nginx counts whole milliseconds
 
 
 def run(scratch: Path) -> None:
-    with Web(scratch / "web", corpus.manuals() * (HOSTS // 4)) as web:
-        options = ["--allow-private", "--max-pages", PAGES, "--include", corpus.ONLY_PAGES]
+    with Web(scratch / "web", websites.manuals() * (HOSTS // 4)) as web:
+        options = ["--allow-private", "--max-pages", PAGES, "--include", websites.ONLY_PAGES]
         timed(f"{PAGES} pages of each", scratch / "home", "crawl", *web.urls, *options)
         log = web.take_log()
     by_host: dict[str, list[Served]] = defaultdict(list)

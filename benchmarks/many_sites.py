@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from benchmarks import corpus, timed_commands
+from benchmarks import timed_commands, websites
 from benchmarks.timed_commands import CRAWLMGR, environment_of, require, show
 from benchmarks.web import Web, pages_in
 from tests.support.processes import wait_until
@@ -26,7 +26,7 @@ for _ in range(2):
 
 def run(scratch: Path) -> None:
     home = scratch / "home"
-    with Web(scratch / "web", [corpus.articles(scratch / "site", PAGES)] * SITES) as web:
+    with Web(scratch / "web", [websites.articles(scratch / "site", PAGES)] * SITES) as web:
         _add_due_sites(home, web.urls)
         started = time.monotonic()
         up = subprocess.Popen([*CRAWLMGR, "up", "--port", "0"], env=environment_of(home), stdout=subprocess.DEVNULL)

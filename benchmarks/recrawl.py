@@ -4,7 +4,7 @@ import random
 from collections import Counter
 from pathlib import Path
 
-from benchmarks import corpus, timed_commands
+from benchmarks import timed_commands, websites
 from benchmarks.timed_commands import require, show, timed
 from benchmarks.web import Web, pages_in
 from tests.support.processes import read_jsonl
@@ -13,7 +13,7 @@ PAGES, CHANGED, NEW, GONE = 5000, 50, 10, 5
 
 
 def run(scratch: Path) -> None:
-    site, home = corpus.articles(scratch / "site", PAGES), scratch / "home"
+    site, home = websites.articles(scratch / "site", PAGES), scratch / "home"
     with Web(scratch / "web", [site]) as web:
         crawl = ("crawl", *web.urls, "--allow-private", "--delay", 0)
         timed("first run", home, *crawl)
@@ -22,9 +22,9 @@ def run(scratch: Path) -> None:
 
         leaves = [f"p{number}" for number in random.Random(1).sample(range(PAGES // 10 + 1, PAGES), CHANGED + GONE)]
         for number, name in enumerate(leaves[:CHANGED]):
-            corpus.write_article(site, name, [f"new{number % NEW}"], edition=1)
+            websites.write_article(site, name, [f"new{number % NEW}"], edition=1)
         for number in range(NEW):
-            corpus.write_article(site, f"new{number}", [])
+            websites.write_article(site, f"new{number}", [])
         for name in leaves[CHANGED:]:
             (site / f"{name}.html").unlink()
         timed("second run", home, *crawl)

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
-from benchmarks import corpus
+from benchmarks import websites
 from benchmarks.timed_commands import Cost, measure, require, show, timed
 from benchmarks.web import Web, pages_in
 from tests.support.servers.programs import CACHE
@@ -18,7 +18,7 @@ PEER = ["scrapy", "trafilatura"]
 
 
 def run(scratch: Path) -> None:
-    python, roots = _peer_python(), corpus.manuals()
+    python, roots = _peer_python(), websites.manuals()
     with Web(scratch / "web", roots) as web:
         # A short run feels a machine's changes of speed more than a long one, so ours go before, between and after.
         first, pages, records = _crawl(web, scratch / "home")
@@ -49,7 +49,7 @@ def run(scratch: Path) -> None:
 def _crawl(web: Web, home: Path, label: str = "crawlmgr") -> tuple[Cost, list[tuple[str, str]], list[int]]:
     """With the pages downloaded, and the records."""
     output = home.with_suffix(".jsonl")
-    options = ["--allow-private", "--delay", 0, "--include", corpus.ONLY_PAGES, "--output", output]
+    options = ["--allow-private", "--delay", 0, "--include", websites.ONLY_PAGES, "--output", output]
     return timed(label, home, "crawl", *web.urls, *options), pages_in(web.take_log()), _digests(output)
 
 
@@ -86,7 +86,7 @@ def _scrapy(python: Path, shares: list[list[str]], folder: Path) -> tuple[Cost, 
     folder.mkdir()
     script, started = Path(__file__).with_name("scrapy_peer.py"), time.monotonic()
     commands = [
-        [python, "-P", script, folder / f"{n}.jsonl", corpus.ONLY_PAGES, *urls] for n, urls in enumerate(shares)
+        [python, "-P", script, folder / f"{n}.jsonl", websites.ONLY_PAGES, *urls] for n, urls in enumerate(shares)
     ]
     with ThreadPoolExecutor(len(shares)) as threads:
         costs = list(threads.map(measure, commands))

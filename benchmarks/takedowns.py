@@ -4,7 +4,7 @@ import json
 import subprocess
 from pathlib import Path
 
-from benchmarks import corpus, timed_commands
+from benchmarks import timed_commands, websites
 from benchmarks.timed_commands import require, show
 from benchmarks.web import Web
 
@@ -49,10 +49,10 @@ for round, count in enumerate((2, {snapshots})):
 
 
 def run(scratch: Path) -> None:
-    home, folders = scratch / "home", [corpus.articles(scratch / f"site{n}", PAGES) for n in range(SITES)]
+    home, folders = scratch / "home", [websites.articles(scratch / f"site{n}", PAGES) for n in range(SITES)]
     for number, folder in enumerate(folders):  # or every site would hold a copy of what is taken down
         for page in range(100, 120):
-            corpus.write_article(folder, f"p{page}", [], edition=number)
+            websites.write_article(folder, f"p{page}", [], edition=number)
     with Web(scratch / "web", folders) as web:
         timed_commands.run(home, "crawl", *web.urls, "--allow-private", "--delay", 0)
     program = PROGRAM.format(snapshots=SNAPSHOTS, tries=TRIES)

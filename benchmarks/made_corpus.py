@@ -1,0 +1,132 @@
+"""Fills an installation with published sites whose records are real sentences. It runs in the installation's shell."""
+
+import io
+import os
+import time
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from django.conf import settings
+from django.utils import timezone
+
+from crawlmgr.db import database
+from crawlmgr.engine.dedupe import resemblance
+from crawlmgr.engine.dedupe.signatures import MINHASH_BYTES
+from crawlmgr.engine.records import Metadata
+from crawlmgr.storage import places
+from sites.models import Site
+from stages import files
+from stages.corpus import publishing
+from stages.execution import lifecycle
+from stages.execution.jobs import foreground
+from stages.files import manifests, tables
+from stages.models import File, Run, Snapshot
+from stages.upkeep import compaction
+
+LANGUAGES = ["en", "de", "fr", "es", "ja"]
+
+
+def fill(sentences_file: str, sites: int, records: int) -> None:
+    """In files of one batch each, as a first crawl leaves them."""
+    sentences, pick = pa.array(Path(sentences_file).read_text().splitlines()), np.random.default_rng(0)
+    for number in range(sites):
+        run = _add_run(number)
+        table, stored, rows = _records(run.site, sentences, records, pick), [], np.arange(records)
+        for start in range(0, records, settings.COMMIT_PAGES):
+            stored.append(_save(run, File.Kind.RECORDS, table.slice(start, settings.COMMIT_PAGES)))
+        file_ids = np.array([file.pk for file in stored])[rows // settings.COMMIT_PAGES]
+        addresses = {"records_file": file_ids, "records_row": rows % settings.COMMIT_PAGES}
+        columns = [addresses.get(name, pa.nulls(records)) for name in manifests.STORED.names]
+        _publish(run, _save(run, File.Kind.MANIFEST, pa.table(columns, schema=manifests.STORED)), records)
+
+
+def compact() -> None:
+    Snapshot.objects.update(created_at=timezone.now() - timedelta(days=1))
+    foreground.do(compaction.Compaction.name)
+
+
+def multiply(times: int) -> None:
+    """More sites, whose files are hard links to those of the compacted ones."""
+    originals, root = list(Snapshot.objects.select_related("site")), Path(settings.STORAGE_URL)
+    for number, snapshot in enumerate(originals * (times - 1), len(originals)):
+        run, linked = _add_run(number), {}
+        for file in snapshot.site.files.filter(File.STORED):
+            name = f"{file.name}.{number}"
+            os.link(root / file.name, root / name)
+            values = {"kind": file.kind, "size": file.size, "is_pack": file.is_pack, "traced": True}
+            linked[file.kind] = File.objects.create(site=run.site, name=name, **values)
+        _publish(run, linked[File.Kind.MANIFEST], snapshot.records)
+
+
+def copy_files(url: str) -> None:
+    place = places.at(url)
+    for name in File.objects.filter(File.STORED).values_list("name", flat=True):
+        place.write(name, io.BytesIO(files.store().read(name)))
+
+
+def count_requests(**query: Any) -> None:
+    from analytics.queries import running
+    from analytics.queries.query import Query
+
+    store, reads = files.store(), []
+    read, started = store.read, time.monotonic()
+    store.read = lambda *arguments: reads.append(arguments) or read(*arguments)  # type: ignore[assignment,func-returns-value,method-assign]
+    rows = running.run(Query(measures=["count"], **query)).rows
+    print(sum(row[-1] for row in rows), f"{time.monotonic() - started:.2f} s, {len(reads):,} requests")
+
+
+def _add_run(number: int) -> Run:
+    with database.writing():
+        site = Site.objects.create(start_urls=[f"https://site{number}.example/"])
+        run = Run(site=site, status=Run.Status.SUCCEEDED, finished_at=timezone.now())
+        lifecycle.create([run], timezone.now())
+    return run
+
+
+def _records(site: Site, sentences: Any, count: int, pick: np.random.Generator) -> tables.Table:
+    lengths = pick.integers(5, 50, count)
+    chosen = sentences.take(pick.integers(0, len(sentences), lengths.sum()))
+    texts = pc.binary_join(pa.ListArray.from_arrays(np.r_[0, lengths.cumsum()].astype(np.int32), chosen), " ")
+    signatures = [pick.bytes(MINHASH_BYTES) for _ in range(count)]
+    urls = [f"{site.start_urls[0]}articles/{one[:6].hex()}" for one in signatures]
+    titles = sentences.take(pick.integers(0, len(sentences), count))
+    dates = np.datetime64("2020-01-01") + pick.integers(0, 2000, count)
+    metadata = {"date": dates.astype(str), "description": titles, "canonical_url": urls}
+    parts = [pa.array(metadata.get(name, [""] * count), pa.string()) for name in Metadata.__annotations__]
+    columns = {
+        "id": [one[:16].hex() for one in signatures],
+        "text": texts,
+        "source": [site.slug] * count,
+        "url": urls,
+        "title": pc.utf8_slice_codeunits(titles, 0, 50),
+        "language": pick.choice(LANGUAGES, count),
+        "fetched_at": np.char.add((np.datetime64("2026-01-01T00:00:00") + np.arange(count)).astype(str), "Z"),
+        "content_hash": [one[16:48].hex() for one in signatures],
+        "fields": ["{}"] * count,
+        "metadata": pa.StructArray.from_arrays(parts, list(Metadata.__annotations__)),
+        "signature": signatures,
+        "sketch": list(map(resemblance.sketch, signatures)),
+        "page_url": pa.nulls(count, pa.string()),
+        "characters": pc.utf8_length(texts),
+        "words": pc.add(pc.count_substring(texts, " "), 1),
+    }
+    return pa.table(columns, schema=tables.records_schema())
+
+
+def _save(run: Run, kind: File.Kind, table: tables.Table) -> File:
+    file = tables.save(run, run.current_stage_runs()["dedupe"], kind, [table], table.schema)
+    file.traced = True
+    file.save()
+    return file
+
+
+def _publish(run: Run, manifest: File, records: int) -> None:
+    with database.writing():
+        counts = {"records": records, "duplicates": 0}
+        publishing.publish(
+            Snapshot.objects.create(site=run.site, run=run, format=tables.FORMAT, manifest=manifest, **counts)
+        )
