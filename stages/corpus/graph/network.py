@@ -11,7 +11,7 @@ from crawlmgr.db import database
 from crawlmgr.engine import urls
 from crawlmgr.engine.limits import MAX_REDIRECTS
 from stages.corpus.graph.nodes import Node
-from stages.files import packs
+from stages.files import packs, tables
 from stages.models import File
 
 DAMPING = 0.85
@@ -98,11 +98,12 @@ class Network:
                 self.redirects.setdefault(self._by_key[key], []).append(node.url)
 
     def read(self, name: str) -> Block:
-        if name not in self._stored:
-            raise FileNotFoundError(name)
-        file_id, rows = self._stored[name][0], self._rows[name]
-        wanted = self._reader.all_of(file_id) if min(rows) < 0 else packs.addresses(file_id, sorted(rows))
-        table = self._reader.take(wanted, ["url", "links"])
+        if name in self._stored:
+            file_id, rows = self._stored[name][0], self._rows[name]
+            wanted = self._reader.all_of(file_id) if min(rows) < 0 else packs.addresses(file_id, sorted(rows))
+            table = self._reader.take(wanted, ["url", "links"])
+        else:
+            table = tables.read(name, ["url", "links"])
         owners = np.array([self._owner(url, name) for url in table["url"].to_pylist()], np.int64)
         lists = table["links"].combine_chunks().filter(owners != NOWHERE)
         sources = owners[owners != NOWHERE][pc.list_parent_indices(lists).to_numpy()]
