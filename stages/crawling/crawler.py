@@ -124,6 +124,7 @@ class Crawler(ExitStack):
         self.committer.hand_back(self._open.values())
         if isinstance(interruption, Park):
             self._parked[host] = interruption
+            self._has_begun &= interruption.seconds <= SHORT_WAIT  # or a slice that is out of time would never park
         elif interruption:
             self._give_up_host(interruption.host, interruption.error)
 
