@@ -42,6 +42,7 @@ class PendingBatch:
         self._pages: list[tuple[Entry, Page]] = []
         self._with_new_body: list[Page] = []
         self._links: list[tables.Links] = []
+        self._were_withheld: list[int] = []
         self._gone: list[Entry] = []
         self._warc = tempfile.SpooledTemporaryFile(256 * 1024)  # noqa: SIM115
         self._files: list[File] = []
@@ -79,6 +80,8 @@ class PendingBatch:
         if page.digest != visit.digest:
             page.remember(self.slice.published_id)
         if not (same and (page.body_file_id or page.withheld)):
+            if page.withheld:
+                self._were_withheld.append(page.pk)
             page.withheld = False
             if not self._warc.tell():
                 self._warc.write(warc.info_record())
@@ -115,6 +118,8 @@ class PendingBatch:
             traces.save(self._files[0], traces.of_urls(stored))
         for page in self._with_new_body:
             page.body_file, page.links_file = self._files
+        if self._were_withheld:  # the new body must be judged, though it may be the same as the last
+            Page.objects.filter(id__in=self._were_withheld).update(settings_hash="")
         frontier.settle(self._settled)
         Page.mark_gone(self.slice.site.pk, (entry.url for entry in self._gone), self.slice.run.pk)
         if self._pages:

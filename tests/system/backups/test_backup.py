@@ -306,13 +306,13 @@ def volume(folder, monkeypatch):
 def test_a_full_volume_gets_room_from_the_oldest_backups(add, place, folder, volume):
     add("a/1")
     before = [take(place).manifest.name for _ in range(3)]
-    volume(100)
+    volume(2000)
     with pytest.raises(CommandError, match=r"No space left on device; free some space, or .*--keep"):
         command("backup", folder)
     assert list(manifests.contents(place)) == before
     second = command("backup", folder, "--keep", 3).strip()
     assert list(manifests.contents(place)) in ([*before[1:], second], [before[2], second])  # it may be the larger
-    volume(100)
+    volume(2000)
     third = command("backup", folder, "--keep", 1).strip()
     assert list(manifests.contents(place)) == [third] and "is sound" in command("restore", folder, "--check")
 
