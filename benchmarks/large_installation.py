@@ -2,6 +2,7 @@
 
 import io
 import uuid
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -17,9 +18,8 @@ from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.replies import Reply
 from sites.models import Site
 from stages import files
-from stages.corpus import snapshots
 from stages.execution import fates, lifecycle
-from stages.files import tables
+from stages.files import manifests, tables
 from stages.models import Batch, Entry, Fate, File, Run, SiteState, Snapshot, StageRun, Tally
 
 RECORDS_A_FILE = 200
@@ -39,9 +39,16 @@ def grow(sites: int, urls: int, records: int) -> dict[str, Any]:
         url = _add_urls(large, urls)
         _add_batches(large, 5 * sites)
         audit.log("benchmark", "added", sites=(run.site.slug for run in usual))
-    manifest = _save_manifest(large, records)
+    manifests_of, empty = {large.pk: _save_manifest(large, records)}, _save_manifest(large, 0)
     published = Snapshot.objects.bulk_create(
-        Snapshot(site=run.site, run=run, format=tables.FORMAT, manifest=manifest, records=records, duplicates=0)
+        Snapshot(
+            site=run.site,
+            run=run,
+            format=tables.FORMAT,
+            manifest=manifests_of.get(run.pk, empty),
+            records=records,
+            duplicates=0,
+        )
         for run in [large, *usual]
     )
     states = [SiteState(site=snapshot.site, latest_run=snapshot.run, published=snapshot) for snapshot in published]
@@ -52,7 +59,7 @@ def grow(sites: int, urls: int, records: int) -> dict[str, Any]:
         "run": large.pk,
         "url": url,
         "deep": f"{Reason.FETCHED}.{last - 1000 if last > 1000 else 0}",
-        "record": f"{records - 1:032x}",
+        "record": f"{(records - 1) % RECORDS_A_FILE:032x}",
         "last_page": max(1, sites // 50),
     }
 
@@ -124,17 +131,14 @@ def _copy(row: models.Model, count: int, **expressions: str) -> None:
 def _save_manifest(run: Run, count: int) -> File:
     """Its rows name two files of records by turns, which are read as often as thousands would be."""
     stage_run, record = run.current_stage_runs()["dedupe"], _record(run.site)
-    tables.write_records([Signed(record, b"")] * RECORDS_A_FILE, part := io.BytesIO())
-    names = [files.save(run, stage_run, File.Kind.RECORDS, part).name for _ in range(2)]
-    columns = {
-        "id": [f"{n:032x}" for n in range(count)],
-        "url": [f"{record.url}page/{n}" for n in range(count)],
-        "records_file": [names[n // RECORDS_A_FILE % 2] for n in range(count)],
-        "records_row": [n % RECORDS_A_FILE for n in range(count)],
-    }
-    arrays = [columns.get(field.name) or pa.nulls(count, field.type) for field in snapshots.MANIFEST]
-    tables.write([pa.table(arrays, schema=snapshots.MANIFEST)], snapshots.MANIFEST, content := io.BytesIO())
-    manifest = files.save(run, stage_run, File.Kind.MANIFEST, content)
+    signed = [Signed(replace(record, id=f"{n:032x}", url=f"{record.url}page/{n}"), b"") for n in range(RECORDS_A_FILE)]
+    tables.write_records(signed, part := io.BytesIO())
+    stored = File.objects.bulk_create(files.save(run, stage_run, File.Kind.RECORDS, part) for _ in range(2))
+    rows = [
+        {"records_file": stored[n // RECORDS_A_FILE % 2].pk, "records_row": n % RECORDS_A_FILE} for n in range(count)
+    ]
+    table = pa.Table.from_pylist(rows, manifests.STORED)
+    manifest = tables.save(run, stage_run, File.Kind.MANIFEST, [table], manifests.STORED)
     manifest.save()
     return manifest
 

@@ -24,7 +24,7 @@ from stages.execution.jobs import lifecycle, runner
 from stages.execution.leases import Holder
 from stages.execution.runner import run_slice
 from stages.execution.tick import tick
-from stages.models import Export, File, Job, Lease, Run, SiteState, Snapshot, Tombstone, WithheldBody
+from stages.models import Export, File, Job, Lease, Run, SiteState, Snapshot, Tombstone, Unit, WithheldBody
 from stages.upkeep import compaction
 from tests.support.crawling import add_site, assert_counts_add_up
 from tests.support.environment import LONG
@@ -32,6 +32,7 @@ from tests.support.jobs import files_holding, one_slice, readable
 from tests.support.web import Answer, page, prose, redirect, text
 
 STEPS = 45 if LONG else 30
+TO_THE_END = 600  # slices
 BACK_SOON = Answer("<title>Works</title><p>We are making some improvements to this part, and will be back soon.</p>")
 
 
@@ -86,7 +87,7 @@ class World:
         except Killed:
             Lease.objects.update(expires_at=database.now())
 
-    def finish_runs(self, most=10_000):
+    def finish_runs(self, most=TO_THE_END):
         for _ in range(most):
             unfinished = Run.objects.filter(finished_at=None)
             unfinished.update(wake_at=F("created_at"))
@@ -94,6 +95,7 @@ class World:
             if not (run := Run.objects.filter(finished_at=None).first()):
                 return
             self.attempt(lambda run=run: run_slice(Holder(run.pk), run.stage))
+        assert most < TO_THE_END, list(unfinished.values("stage", "status", "detail"))
 
     def work_on_jobs(self, most):
         for _ in range(most):
@@ -101,6 +103,7 @@ class World:
             if not (jobs := list(lifecycle.unfinished())):
                 return
             self.attempt(lambda jobs=jobs: one_slice(self.random.choice(jobs)))
+        assert most < TO_THE_END, list(Unit.objects.filter(status="open").values("job__kind", "step", "detail"))
 
     # Steps
 
@@ -118,7 +121,7 @@ class World:
                 self.unlinked.add((web, path))
         self.crawl(web)
 
-    def crawl(self, web, broken=(), most=10_000):
+    def crawl(self, web, broken=(), most=TO_THE_END):
         self.finish_runs()
         self.serve(web, broken)
         run = operations.run_now([self.sites[web]], "test")[0]
@@ -130,7 +133,7 @@ class World:
         assert run.reason != "internal_error", run.detail
         assert_counts_add_up(run)
 
-    def outage(self, web, most=10_000):
+    def outage(self, web, most=TO_THE_END):
         inner, few = list(self.pages[web]), self.kept_paths(web)[: self.random.randint(2, 7)]
         kinds = [
             dict.fromkeys(inner, Answer(status=404)),
@@ -192,11 +195,11 @@ class World:
             taking.start("test", keep=2)
 
     def let_days_pass(self, web):
-        self.work_on_jobs(10_000)
+        self.work_on_jobs(TO_THE_END)
         self.clock.advance(timedelta(days=4))
 
     def work(self, web):
-        self.work_on_jobs(self.random.choice([3, 15, 10_000]))
+        self.work_on_jobs(self.random.choice([3, 15, TO_THE_END]))
 
     def step(self):
         steps = [self.change, self.outage, self.work, self.take_down] * 2
@@ -293,10 +296,10 @@ def test_nothing_is_lost_and_what_is_taken_down_stays_gone(
         world.check()
         world.step()
     for web in world.webs:
-        world.work_on_jobs(10_000)
+        world.work_on_jobs(TO_THE_END)
         world.copy_again(web)
         world.check()
-    world.work_on_jobs(10_000)
+    world.work_on_jobs(TO_THE_END)
     world.check()
     assert File.objects.filter(is_pack=True).exists()
     assert world.gone and world.checked and not Tombstone.objects.filter(purged_at=None).exists()

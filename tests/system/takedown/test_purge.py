@@ -78,7 +78,9 @@ def test_a_takedown_reads_no_history_of_sites_that_it_does_not_touch(stored, ser
     assert asked == []
     operations.take_down(f"{web.url}p2", "test")
     purge()
-    assert [name for name in asked if untouched.slug in name] == [untouched.snapshots.first().manifest.name]
+    published = untouched.snapshots.first()
+    current = {published.manifest.name, *snapshots.survivors(published, "records_file")["records_file"].to_pylist()}
+    assert {name for name in asked if untouched.slug in name} == current
 
 
 @pytest.mark.parametrize("slices", [1, 6, 10, 14, 18])
