@@ -62,7 +62,9 @@ def test_copies_at_new_urls_stay_away_and_their_pages_are_not_kept(stored, serve
         assert again.fates("extract")["/printed"] == elsewhere.fates("extract")["/mirror"] == Reason.TAKEN_DOWN
         purge()
         assert files_holding(WORDS, stored) == []
-    assert rerun(again, "extract").paths == PLAIN
+    assert rerun(again, "extract").paths == rerun(again, "fetch").paths == PLAIN
+    purge()
+    assert files_holding(WORDS, stored) == []
     assert WORDS not in api.post("read/", {"urls": [f"{other.url}mirror"], "site": "other"}).text
     web.routes["/moved"] = page("something else")
     assert crawl(web).holding("something else") == 1
