@@ -6,6 +6,7 @@ import time
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
@@ -72,11 +73,10 @@ def count_requests(**query: Any) -> None:
     from analytics.queries import running
     from analytics.queries.query import Query
 
-    store, reads = files.store(), []
-    read, started = store.read, time.monotonic()
-    store.read = lambda *arguments: reads.append(arguments) or read(*arguments)  # type: ignore[assignment,func-returns-value,method-assign]
-    rows = running.run(Query(measures=["count"], **query)).rows
-    print(sum(row[-1] for row in rows), f"{time.monotonic() - started:.2f} s, {len(reads):,} requests")
+    store, started = files.store(), time.monotonic()
+    with patch.object(store, "read", wraps=store.read) as read:
+        rows: Any = running.run(Query(measures=["count"], **query)).rows
+    print(sum(row[-1] for row in rows), f"{time.monotonic() - started:.2f} s, {len(read.call_args_list):,} requests")
 
 
 def _add_run(number: int) -> Run:

@@ -137,7 +137,7 @@ class _Load:
         with suppress(DuplicateKeyError):  # a rerun has overtaken this load
             no_later = {"_id": self._marker_id, "published_at": {"$lte": snapshot.published_at}}
             self.db.loads.replace_one(no_later, marker, upsert=True)
-        spans.finish(self.db, self.token, marker["expires_at"])
+        spans.finish(self.db, self.token, history.expiry(snapshot))
 
     def _document(self, row: Document) -> Document:
         document = {name: value for name, value in row.items() if value is not None and name not in _OF_LOADS} | {

@@ -44,7 +44,7 @@ class Home(NamedTuple):
 
 
 def addresses(file_ids: Any, rows: Any) -> Addresses:
-    return np.asarray(file_ids, np.int64) << _ROW_BITS | np.asarray(rows, np.int64)
+    return np.asarray(np.asarray(file_ids, np.int64) << _ROW_BITS | np.asarray(rows, np.int64))
 
 
 def split(found: Addresses) -> tuple[Addresses, Addresses]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db.models import Count, F, Q, QuerySet
 
@@ -49,7 +50,7 @@ def mergeable() -> QuerySet[File]:
     return File.objects.filter(own | Q(is_pack=True, named_by=None), kind__in=KINDS)
 
 
-def _scattered(files: QuerySet[File]) -> QuerySet[File, dict[str, object]]:
+def _scattered(files: QuerySet[File]) -> QuerySet[Any, Any]:
     small = files.filter(size__lt=PACK_BYTES // 2).order_by()
     return small.values("site__slug", "kind").annotate(count=Count("id")).filter(count__gt=MOST_FILES)
 

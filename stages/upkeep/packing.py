@@ -43,11 +43,13 @@ def _is_purging() -> bool:
 
 
 def _live(site: Site, kind: str) -> Addresses:
-    """What a later snapshot could name: all that pages have, and the published records, to which they may go back."""
+    """What a later snapshot could name: all that pages have or may go back to, and the published records."""
     if kind == File.Kind.LINKS:
         places = list(site.pages.filter(links_file__isnull=False).values_list("links_file", "links_row"))
         return packs.addresses([file for file, _ in places], [row for _, row in places])
-    spans = site.pages.filter(records__gt=0).values_list("records_file", "records_row", "records")
+    notes = site.pages.filter(undo__snapshot=site.state.published_id).values_list("undo", flat=True)
+    spans = [(note["records_file_id"], note["records_row"], note["records"]) for note in notes if note["records"]]
+    spans += site.pages.filter(records__gt=0).values_list("records_file", "records_row", "records")
     places = [(file, first + n) for file, first, count in spans for n in range(count)]
     published = Snapshot.objects.select_related("manifest").get(published_for=site.pk)
     own = packs.addresses([file for file, _ in places], [row for _, row in places])
@@ -141,11 +143,6 @@ def _swap(merged: list[File], made: list[tuple[File, set[int]]]) -> None:
 
 
 def _delete_merged(slice: JobSlice) -> None:
-    names = slice.cursor.get("to_delete", [])
-
-    def each() -> Iterator[str]:
-        while names:
-            yield names.pop()
-
-    disposal.delete(slice, each())
-    slice.advance()
+    if names := slice.cursor.get("to_delete"):
+        disposal.wait_for_backup()  # before the cursor loses a name
+        disposal.delete(slice, (names.pop() for _ in range(len(names))))

@@ -59,10 +59,13 @@ def test_a_site_lies_in_a_few_files_and_every_snapshot_is_as_it_was(edited):
     assert len(questions.load(crawled.site, Deadline()).nodes) == 20
 
 
-def test_runs_go_on_from_packs(edited):
+def test_runs_go_on_from_packs_that_were_made_in_the_shortest_slices(edited, settings):
     web, crawled = edited
     records = crawled.records
+    usual, settings.SLICE_SECONDS = settings.SLICE_SECONDS, 0
     do("compaction")
+    settings.SLICE_SECONDS = usual
+    assert File.objects.filter(kind=File.Kind.RECORDS, is_pack=False).count() < compaction.MOST_FILES
     assert {reason.value for reason in crawl(web).fates("fetch").values()} == {"not_modified"}
     for stage in ("dedupe", "extract"):
         assert rerun(crawled, stage).records == records
