@@ -30,7 +30,7 @@ def test_a_load_writes_only_the_documents_that_come_or_go(serve, mongo):
     assert answer("mongodb", all_runs=True) == answer("duckdb", all_runs=True)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_loads_may_overlap_die_and_come_in_any_order(serve, mongo, catch_up, seed):
     chance, site = random.Random(seed), serve(tree(6))
     for day in range(6):

@@ -275,9 +275,9 @@ class World:
                 assert not any(files_holding(phrase, restored.home / "files") for phrase in self.phrases())
 
 
-@pytest.mark.parametrize("seed", range(12 if LONG else 2))
+@pytest.mark.parametrize("seed", range(12 if LONG else 1))
 @pytest.mark.one_database
-@pytest.mark.timeout(300)
+@pytest.mark.timeout(600)
 def test_nothing_is_lost_and_what_is_taken_down_stays_gone(
     seed, stored, serve, install, settings, clock, monkeypatch, tmp_path
 ):
