@@ -53,11 +53,15 @@ def test_a_takedown_finds_everything_in_files_that_have_no_traces(restored):
 
 @pytest.mark.one_database
 def test_its_files_are_compacted_with_no_record_changed(restored):
-    records, changes = restored.export(), restored("export", "--since", "1").stdout
+    def feed():
+        restored("export", "--since", "1", "--output", "feed.jsonl")
+        return read_jsonl(restored.folder / "feed.jsonl")
+
+    records, changes = restored.export(), feed()
     lowered = "from stages.upkeep import compaction as c; c.MOST_FILES = 1; c.SETTLING *= 0"
     restored("shell", "--command", f"{lowered}; from stages.execution.jobs.foreground import do; do('compaction')")
     assert list((restored.home / "files").glob("sites/*/packs/records-*"))
-    assert (restored.export(), restored("export", "--since", "1").stdout) == (records, changes)
+    assert (restored.export(), feed()) == (records, changes)
     origin = records[0]["url"].rstrip("/")
     assert "2 published records went" in restored("takedown", f"{origin}/feed").stdout
     assert files_holding(" post ", restored.home / "files") == []
