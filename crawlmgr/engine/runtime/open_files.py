@@ -9,7 +9,7 @@ WANTED = 65_536
 ADVICE = "Raise the hard limit: `ulimit -Hn`, systemd's LimitNOFILE or Docker's ulimits."
 
 _MACOS_MOST = 10_240  # it may call its hard limit unlimited, and yet refuse more than this
-_RESERVED, _PER_RUN = 96, 4  # a run that fetches holds a socket, a batch's file and SQLite's two
+_RESERVED, _PER_RUN = 96, 5  # a socket, a batch's file, SQLite's two, and one that SQLite has put off closing
 
 
 def raise_limit() -> None:

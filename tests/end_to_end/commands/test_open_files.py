@@ -47,7 +47,7 @@ def test_under_a_low_hard_limit_the_runs_take_turns_and_doctor_says_why(crawlmgr
     urls = [serve(tree(2, f"site {number}")).url for number in range(120)]
     done = limited(crawlmgr, "-n 256", "manage.py", "crawl", *urls, "--allow-private", "--delay", "0.3")
     assert "warning" not in done.stderr and len(crawlmgr.export()) == 240
-    assert "256 open files allows 40 runs at once" in limited(crawlmgr, "-n 256", "manage.py", "doctor").stdout
+    assert "256 open files allows 32 runs at once" in limited(crawlmgr, "-n 256", "manage.py", "doctor").stdout
 
 
 def test_with_no_file_left_neither_the_database_nor_the_site_is_blamed(crawlmgr, serve):
