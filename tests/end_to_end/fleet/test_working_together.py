@@ -50,7 +50,7 @@ def test_a_fleet_works_behind_pgbouncer_and_a_fetcher_warns_of_too_few_files(new
         fleet.wait_for_runs(2)
         assert len(fleet.export()) == 10
         assert fleet.sql("SELECT count(*) FROM stages_run WHERE crashes + outages > 0") == [(0,)]
-        assert "256 open files allows 40 runs at once, not 256" in fetcher.log.read_text()
+        assert "256 open files allows 32 runs at once, not 256" in fetcher.log.read_text()
 
 
 def test_workers_come_and_go_and_share_extraction(new_fleet, serve):
