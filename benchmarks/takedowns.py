@@ -27,7 +27,7 @@ def take_down(url):
 
 def lengthen(site, count):
     "Earlier snapshots, each with a manifest and a link graph of its own."
-    last = site.snapshots.first()
+    last = site.snapshots.earliest("id")
     for number in range(site.snapshots.count(), count):
         copies = {{}}
         for file in site.files.filter(named_by=last.pk, kind__in=["manifest", "graph"]):
