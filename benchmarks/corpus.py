@@ -28,6 +28,7 @@ def run(scratch: Path) -> None:
         _call(home, "compact()")
         show("compaction", f"{time.monotonic() - started:.0f} s")
         _query(home, f"{records:,}, compacted", records, GROUPINGS)
+        print(_call(home, "report()", module="site_costs"), end="")
     with Minio(scratch / "minio") as minio:
         _call(home, f"copy_files({minio.url!r})")
         for groups in ([], ["language"]):
@@ -44,8 +45,8 @@ def _sentences() -> list[str]:
     return sorted({one for text in texts for one in re.split(r"(?<=\.) (?=[A-Z])", text) if 40 < len(one) < 300})
 
 
-def _call(home: Path, call: str, **settings: str) -> str:
-    command = [*CRAWLMGR, "shell", "-v0", "--command", f"from benchmarks import made_corpus; made_corpus.{call}"]
+def _call(home: Path, call: str, module: str = "made_corpus", **settings: str) -> str:
+    command = [*CRAWLMGR, "shell", "-v0", "--command", f"from benchmarks import {module}; {module}.{call}"]
     return subprocess.check_output(command, env=environment_of(home, PYTHONPATH=str(ROOT), **settings), text=True)
 
 

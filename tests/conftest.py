@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from contextlib import ExitStack
@@ -33,6 +34,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"db", "transactional_db"} & set(item.fixturenames) or item.get_closest_marker("django_db"):
             item.add_marker("database")
+
+
+def pytest_collection_finish():
+    """As in a worker. Otherwise Python looks through every collected test for cycles, again and again."""
+    gc.set_threshold(50_000)
+    gc.freeze()
 
 
 def pytest_make_parametrize_id(val, argname):

@@ -52,9 +52,8 @@ def covered_by(tombstones: Tombstones) -> Document:
 
 def remove_taken_down(db: Database, site: Site, tombstones: Tombstones) -> None:
     removed = db.records.delete_many({"_site": site_name(site)} | covered_by(tombstones)).deleted_count
-    if removed and not is_chosen(
-        "content_hash", site.analytics_fields
-    ):  # other versions went too, and are loaded again
+    went_by_id = not is_chosen("content_hash", site.analytics_fields)  # so other versions went too
+    if removed and went_by_id:
         db.loads.delete_many({"site": site_name(site)})
 
 

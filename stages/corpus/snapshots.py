@@ -64,9 +64,7 @@ def given_out(snapshot: Snapshot, reader: packs.Reader, tombstones: Tombstones |
     """The survivors' rows as the manifest stores them."""
     tombstones = Tombstones() if tombstones is None else tombstones
     stored = tables.read(snapshot.manifest.name)
-    stored = stored.filter(manifests.survives(stored))
-    mask = hidden(snapshot, stored, reader, tombstones)
-    return stored if mask is None else stored.filter(pc.invert(mask))
+    return _seen(snapshot, stored.filter(manifests.survives(stored)), reader, tombstones)
 
 
 def hidden(snapshot: Snapshot, stored: tables.Table, reader: packs.Reader, tombstones: Tombstones) -> Any:
@@ -89,9 +87,7 @@ def find(snapshot: Snapshot, trace: int, column: str, matches: Callable[[Any], A
         addresses = reader.addresses_of(file.pk)
         found.append(addresses[np.asarray(matches(reader.take(addresses, [column])[column]), bool)])
     stored = manifests.rows_at(snapshot.manifest, np.concatenate(found))
-    if (mask := hidden(snapshot, stored, reader, tombstones)) is not None:
-        stored = stored.filter(pc.invert(mask))
-    return manifests.in_full(stored, columns, reader)
+    return manifests.in_full(_seen(snapshot, stored, reader, tombstones), columns, reader)
 
 
 def records(snapshot: Snapshot) -> Iterator[Record]:
@@ -115,6 +111,11 @@ def stored_tables(rows: tables.Table, columns: list[str]) -> Iterator[tables.Tab
         reader = packs.Reader(int(sites[run[0]]))
         for start in range(0, len(run), TEXTS_AT_ONCE):
             yield reader.take(addresses[run[start : start + TEXTS_AT_ONCE]], columns)
+
+
+def _seen(snapshot: Snapshot, stored: tables.Table, reader: packs.Reader, tombstones: Tombstones) -> tables.Table:
+    mask = hidden(snapshot, stored, reader, tombstones)
+    return stored if mask is None else stored.filter(pc.invert(mask))
 
 
 def _or_all(columns: tuple[str, ...]) -> list[str]:

@@ -22,6 +22,7 @@ from stages.models import File
 
 ADDRESS = "address"
 CACHE_BYTES = 48 * 1024 * 1024
+MANY = 1000  # rows, which are likely to lie in every row group of a pack
 
 Addresses = NDArray[np.int64]
 
@@ -122,20 +123,19 @@ class Reader:
     def _take(self, wanted: Addresses, columns: Sequence[str]) -> tables.Table:
         left, pieces, places = np.arange(len(wanted)), [], []
         file_ids = split(wanted)[0]
-        for home in self._may_hold(set(np.unique(file_ids).tolist())):
+        along = columns if len(wanted) >= MANY and not {"text", "signature"}.intersection(columns) else ()
+        for home in self._may_hold(_distinct(file_ids)):
             if not len(left):
                 break
-            opened = self._opened(home)
-            asked = left if home.is_pack else left[file_ids[left] == home.id]
-            rows = opened.addresses.searchsorted(wanted[asked])
-            is_here = np.append(opened.addresses, -1)[rows] == wanted[asked]
-            asked, rows = asked[is_here], rows[is_here]
+            opened = self._opened(home, along if home.named_by is None else ())
+            rows = opened.addresses.searchsorted(wanted[left])
+            is_here = np.append(opened.addresses, -1)[rows] == wanted[left]
+            asked, rows, left = left[is_here], rows[is_here], left[~is_here]
             group_of = opened.starts.searchsorted(rows, "right") - 1
-            for group in np.unique(group_of).tolist():
+            for group in sorted(_distinct(group_of)):
                 chosen = group_of == group
                 pieces.append(self._group(home, group, columns).take(rows[chosen] - opened.starts[group]))
                 places.append(asked[chosen])
-            left = np.setdiff1d(left, asked, assume_unique=True)
         if len(left):
             raise FileNotFoundError(f"of the {self._kind} in file {file_ids[left[0]]}")
         if not pieces:
@@ -157,31 +157,25 @@ class Reader:
             packs = (home for home in self._listed() if home.is_pack and home.id > oldest)
             yield from sorted(packs, key=lambda home: (home.named_by is not None, -home.id))
 
-    def _opened(self, home: Home) -> "_Opened":
+    def _opened(self, home: Home, along: Sequence[str] = ()) -> "_Opened":
+        """Small columns that are read `along` with a pack's addresses cost no further request."""
         if home.id not in self._open:
             file = Ranged(home.name, home.size)
-            found = (
-                np.asarray(file.read([ADDRESS])[ADDRESS])
-                if home.is_pack
-                else addresses(home.id, np.arange(sum(file.rows)))
-            )
-            self._open[home.id] = _Opened(file, found, np.cumsum([0, *file.rows[:-1]]))
+            starts = np.cumsum([0, *file.rows[:-1]])
+            if home.is_pack:
+                table = _read(file, [ADDRESS, *along])
+                found, table = np.asarray(table[ADDRESS]), table.drop_columns(ADDRESS)
+                for group, start in enumerate(starts if along else ()):
+                    self._groups[(home.id, group, *along)] = table.slice(start, file.rows[group])
+            else:
+                found = addresses(home.id, np.arange(sum(file.rows)))
+            self._open[home.id] = _Opened(file, found, starts)
         return self._open[home.id]
 
     def _group(self, home: Home, group: int, columns: Sequence[str]) -> tables.Table:
         key, self._last_group = (home.id, group, *columns), (home, group)
         if (table := self._groups.get(key)) is None:
-            file = self._opened(home).file
-            sources = [_DERIVED[name][0] if name in _DERIVED and name not in file.names else name for name in columns]
-            table = derived(file.read(list(dict.fromkeys(sources)), [group]), columns)
-            if not table.num_columns:
-                table = pa.table({ADDRESS: pa.nulls(file.rows[group])})
-            table = self._groups[key] = pa.table(
-                {
-                    name: table[name] if name in table.column_names else pa.nulls(len(table), _type_of(name))
-                    for name in _tops(columns)
-                }
-            )
+            table = self._groups[key] = _read(self._opened(home).file, columns, [group])
         return table
 
 
@@ -189,6 +183,19 @@ class _Opened(NamedTuple):
     file: Ranged
     addresses: Addresses  # in order
     starts: NDArray[np.int64]  # the first row of each row group
+
+
+def _read(file: Ranged, columns: Sequence[str], groups: Sequence[int] | None = None) -> tables.Table:
+    """A column that an older file lacks is worked out, or else null."""
+    sources = [_DERIVED[name][0] if name in _DERIVED and name not in file.names else name for name in columns]
+    table = derived(file.read(list(dict.fromkeys(sources)), groups), columns)
+    count, has = sum(file.rows[at] for at in groups or range(len(file.rows))), table.column_names
+    return pa.table({name: table[name] if name in has else pa.nulls(count, _type_of(name)) for name in _tops(columns)})
+
+
+def _distinct(numbers: Addresses) -> set[int]:
+    """Far quicker than `np.unique` when they come in runs."""
+    return set(numbers[np.diff(numbers, prepend=-1) != 0].tolist())
 
 
 def _tops(columns: Sequence[str]) -> list[str]:

@@ -28,12 +28,13 @@ from analytics.queries.backends import to_sql
 from analytics.queries.limits import Deadline, TooSlow
 from analytics.queries.plans import Plan
 from analytics.queries.results import Result
+from crawlmgr.config import s3_urls
 from crawlmgr.engine.limits import MEBIBYTE
 from crawlmgr.errors import Refused, Unavailable
 from stages.corpus.tombstones import Tombstones
 from stages.models import Snapshot
 
-THREADS = 8  # that read; on S3 they mostly wait
+S3_THREADS = 8  # they mostly wait. With a folder, a second thread would only contend for the interpreter
 ROWS_AT_ONCE, TEXTS_AT_ONCE = 50_000, 2000
 
 _FOR_SQL = {"fields", *(name.partition(".")[0] for name in COLUMNS)}
@@ -125,7 +126,7 @@ def _stage(snapshots: Sequence[Snapshot], needed: Collection[str], file: IO[byte
     by_site = groupby(sorted(snapshots, key=attrgetter("site_id", "pk")), attrgetter("site_id"))
     try:
         with limits.reading_files(), pa.ipc.new_file(file, rows.schema_of(names)) as writer:
-            pool = ThreadPoolExecutor(THREADS)
+            pool = ThreadPoolExecutor(S3_THREADS if s3_urls.parse(settings.STORAGE_URL) else 1)
             try:
                 list(pool.map(copy, [list(of_site) for _, of_site in by_site]))
             finally:

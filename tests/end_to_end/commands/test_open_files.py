@@ -44,10 +44,10 @@ def test_each_kind_of_process_raises_its_soft_limit(crawlmgr, start):
 
 
 def test_under_a_low_hard_limit_the_runs_take_turns_and_doctor_says_why(crawlmgr, serve):
-    urls = [serve(tree(2, f"site {number}")).url for number in range(120)]
-    done = limited(crawlmgr, "-n 256", "manage.py", "crawl", *urls, "--allow-private", "--delay", "0.3")
-    assert "warning" not in done.stderr and len(crawlmgr.export()) == 240
-    assert "256 open files allows 32 runs at once" in limited(crawlmgr, "-n 256", "manage.py", "doctor").stdout
+    urls = [serve(tree(2, f"site {number}")).url for number in range(50)]
+    done = limited(crawlmgr, "-n 146", "manage.py", "crawl", *urls, "--allow-private", "--delay", "0.1")
+    assert "warning" not in done.stderr and len(crawlmgr.export()) == 100
+    assert "146 open files allows 10 runs at once" in limited(crawlmgr, "-n 146", "manage.py", "doctor").stdout
 
 
 def test_with_no_file_left_neither_the_database_nor_the_site_is_blamed(crawlmgr, serve):

@@ -10,7 +10,7 @@ from analytics.queries.query import Query
 from crawlmgr.system.takedown import operations as takedowns
 from stages import files
 from stages.corpus import browsing, exports, snapshots
-from stages.files import tables
+from stages.files import packs, tables
 from stages.models import File, Snapshot
 from stages.upkeep import compaction, packing
 from tests.support.crawling import crawl, rerun
@@ -109,3 +109,12 @@ def test_one_record_is_found_without_reading_a_whole_manifest_or_pack(edited, mo
     wanted = crawled.records[7]
     monkeypatch.setattr(tables, "read", None)
     assert browsing.find(crawled.site, wanted.id) == wanted
+
+
+def test_small_columns_come_with_a_pack_s_addresses_and_are_the_same(edited, monkeypatch):
+    monkeypatch.setitem(packing.GROUP_BYTES, File.Kind.RECORDS, 8000)
+    query = Query(group_by=["url", "metadata.date"], measures=["sum:words"], all_runs=True, order="url")
+    before = running.run(query).rows
+    do("compaction")
+    monkeypatch.setattr(packs, "MANY", 1)
+    assert running.run(query).rows == before and len(before) == 20

@@ -13,6 +13,7 @@ from stages.execution.leases import Holder
 from stages.files import tables
 from stages.models import Entry, File, Job, Run, Snapshot
 from tests.support.crawling import crawl, rerun
+from tests.support.environment import LONG
 from tests.support.jobs import do
 from tests.support.web import page, tree
 
@@ -30,10 +31,10 @@ def rows():
 
 
 @pytest.mark.one_database
-def test_a_year_of_weekly_runs_keeps_every_kept_snapshot_whole_and_the_database_flat(state, serve, settings, clock):
+def test_months_of_weekly_runs_keep_every_kept_snapshot_whole_and_the_database_flat(state, serve, settings, clock):
     settings.KEEP_RECORDS_DAYS = 70
     web, texts, sizes = serve(tree(20), etags=True), {}, []
-    for week in range(52):
+    for week in range(52 if LONG else lifecycle.KEPT + 1):
         web.routes[f"/p{10 + week % 5}"] = page(f"the news of week {week}")
         crawled = crawl(web)
         texts[crawled.run.pk] = [record.text for record in crawled.records]
