@@ -2,6 +2,7 @@
 
 import secrets
 from datetime import timedelta
+from typing import Any
 
 from django.db.models import Sum
 from django.utils import timezone
@@ -27,7 +28,7 @@ def report() -> None:
     foreground.do(deletion.RemoveFiles.name)
 
 
-def _fresh_tokens(web: WebSite) -> Crawled:
+def _fresh_tokens(web: WebSite) -> Any:
     paths = ["/", *(f"/p{number}" for number in range(1, PAGES))]
     for edition in range(2):
         head = f'<meta name="csrf-token" content="{secrets.token_hex()}">'
@@ -40,7 +41,7 @@ def _fresh_tokens(web: WebSite) -> Crawled:
     return crawled
 
 
-def _small_changes(web: WebSite) -> Crawled:
+def _small_changes(web: WebSite) -> Any:
     web.routes = {f"/p{number}": page(f"page {number}") for number in range(1, 20)}
     web.routes["/"] = page("home", *web.routes)
     for day in range(9):
@@ -54,7 +55,7 @@ def _small_changes(web: WebSite) -> Crawled:
     return crawled
 
 
-def _many_links(web: WebSite) -> Crawled:
+def _many_links(web: WebSite) -> Any:
     web.routes = {"*": lambda asked: page(asked.path, *(f"{asked.path}{number}/" for number in range(4000)))}
     crawled = crawl(web, max_pages=2)
     show("  frontier rows for 2 pages of 4,000 links", f"{crawled.run.entries.count():,}")

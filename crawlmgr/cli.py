@@ -11,9 +11,10 @@ USAGE = """usage: crawlmgr COMMAND [options]
 
 Crawling
   demo           crawl a small bundled site, with no network
-  crawl          crawl sites by URL or slug, and write their records
+  crawl          crawl sites by URL, slug or tag, and write their records
   rerun          repeat a stage of a site's latest run
   status         show runs and their counts
+  advice         list, apply or dismiss the changes that runs have suggested
   why            say what happened to a URL
   cancel         stop a site's run
   approve        publish a snapshot that was held back as degraded

@@ -19,8 +19,8 @@ SECRETS = [option.name for option in OPTIONS if option.secret]
 BULK_OPTIONS = [option for option in OPTIONS if option.name not in ("start_urls", "name", "slug", "tags", "paused")]
 
 
-def edited(before: Site | None, values: Mapping[str, Any], user: User) -> Site:
-    """A checked copy with these values, or a new site. Nothing is saved."""
+def edited(before: Site | None, values: Mapping[str, Any], user: User | None) -> Site:
+    """A checked copy with these values, or a new site. Nothing is saved. A command has no user, and may do all."""
     site = copy.copy(before) if before else Site()
     if before and values.get("slug", before.slug) != before.slug:
         raise ValidationError({"slug": "Record ids derive from it, so it cannot change."})
@@ -29,7 +29,7 @@ def edited(before: Site | None, values: Mapping[str, Any], user: User) -> Site:
     if values.get("cron") and "frequency" not in values:
         site.frequency = Frequency.CRON
     site.full_clean(exclude=set(NAMES) - {*values, "start_urls"}, validate_unique=not before)
-    if not user.is_admin and (refused := rights.overstepped(before, site)):
+    if user and not user.is_admin and (refused := rights.overstepped(before, site)):
         raise PermissionDenied("; ".join(f"{name}: {why}" for name, why in refused.items()))
     return site
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from crawlmgr.accounts import audit
 from crawlmgr.engine import urls
 from crawlmgr.errors import Refused
 from sites.models import Site
@@ -29,14 +30,23 @@ def get(reference: str) -> Site:
     return site
 
 
-def define(reference: str, values: Mapping[str, Any]) -> Site:
+def define(reference: str, values: Mapping[str, Any], by: str = "a program") -> Site:
     """Add a site for a URL or take the one that is there, and set options on it."""
     site = find(reference) or Site(start_urls=[reference])
     if site.pk and "://" in reference:  # the user may have corrected http to https, or the reverse
         typed = urls.typed_url(reference)
         site.start_urls = [typed if urls.key(url) == urls.key(typed) else url for url in site.start_urls]
+    licence = site.publisher_licence
     for name, value in values.items():
         setattr(site, name, value)
     site.full_clean()
     site.save()
+    log_licence(licence, site, by)
     return site
+
+
+def log_licence(before: str, site: Site, by: str) -> None:
+    """For commands, which do not log their other changes."""
+    if site.publisher_licence != before:
+        action = "recorded a licence" if site.publisher_licence else "withdrew a licence"
+        audit.log(by, action, site.publisher_licence or before, [site.slug])

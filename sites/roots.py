@@ -1,12 +1,17 @@
 """The folders that a site's scope covers, once it is known where its start URLs lead."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
+from crawlmgr.engine import platforms
+from crawlmgr.engine.policy.folders import meant_root
 from crawlmgr.engine.policy.scope import Scope, moved_root
 from sites.models import Reach, Site
 
 
-def after_redirect(site: Site, start_url: str, target: str) -> str:
+def after_redirect(site: Site, start_url: str, target: str, links: Iterable[str] = ()) -> str:
+    """The start URL itself may be the target. `links` are those of the page there."""
+    if site.scope == Reach.AUTO and not platforms.for_url(target).root(target):
+        return meant_root(start_url, target, links)
     return moved_root(site.root(start_url), start_url, target, whole_host=site.scope == Reach.HOST)
 
 
@@ -16,12 +21,7 @@ def of_listing(site: Site, url: str) -> str | None:
 
 
 def scope(site: Site, moved_roots: Mapping[str, str]) -> Scope:
-    """A start URL that moves takes its scope along. Its old name stays in if it only gained or lost `www.`."""
-    roots = []
-    for url in site.start_urls:
-        written = site.root(url)
-        roots.append(moved := moved_roots.get(url, written))
-        old_host, (new_host, _, folder) = written.partition("/")[0], moved.partition("/")
-        if old_host != new_host and old_host.removeprefix("www.") == new_host.removeprefix("www."):
-            roots.append(f"{old_host}/{folder}")
-    return site.scope_under(roots)
+    """A start URL that moves takes its scope along."""
+    roots = [moved_roots.get(url) or site.root(url) for url in site.start_urls]
+    hosts = dict.fromkeys(root.partition("/")[0] for root in roots)
+    return site.scope_under([*roots, *(host + folder for host in hosts for folder in site.further_folders)])

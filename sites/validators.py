@@ -6,6 +6,7 @@ import ssl
 import zoneinfo
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from urllib.parse import unquote
 
 from django.core.exceptions import ValidationError
 
@@ -127,3 +128,11 @@ def typed_host(text: str) -> str:
     wildcard = "*." if text.startswith("*.") else ""
     written = text.removeprefix(wildcard)
     return wildcard + urls.split(urls.typed_url(written if "://" in written else f"https://{written}")).authority
+
+
+def typed_folder(text: str) -> str:
+    """A further folder as `Scope` compares it, from a path or a URL."""
+    path = urls.split(urls.typed_url(text)).path if "://" in text else text
+    if re.search(r"[?#*]|(^|/)\.\.(/|$)", path):
+        raise ValueError(f"{text[:60]!r} is not a folder, such as /docs/")
+    return f"/{unquote(path).strip('/')}/".replace("//", "/")

@@ -8,6 +8,7 @@ class Dedupe(Stage):
     name = "dedupe"
 
     def work(self, slice: Slice) -> None:
+        from stages.advising import keeping
         from stages.corpus.deduplication import Deduplication  # with numpy and pyarrow, which most commands do not need
 
-        Deduplication(slice).run()
+        Deduplication(slice, keeping.consider).run()

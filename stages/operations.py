@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from crawlmgr.db import database
+from crawlmgr.engine.outcomes import Outcome
 from crawlmgr.errors import Refused
 from sites import lists
 from sites.models import Site
@@ -128,6 +129,8 @@ def _stages_to_repeat(run: Run, previous: dict[str, StageRun], stage: str, faile
     if not run.is_finished:
         raise Refused(f"{run.site.slug} has an unfinished run; wait for it, or cancel it")
     start = names.index(stage)
+    if failed_only and stage == "fetch" and previous["discover"].outcomes[Outcome.FAILED]:  # sitemaps are fetched too
+        start = names.index("discover")
     for index, name in enumerate(names[:start]):
         if name not in previous or previous[name].status != StageRun.Status.DONE:
             if not failed_only or all_stages()[name].queue != all_stages()[stage].queue:

@@ -41,7 +41,7 @@ def ask(site: Site, question: Question, url: str = "", hops: int = 1, limit: int
         if question is Question.BROKEN:
             return collect(["url", "problem", "linked_from", "redirected_from"], _broken(load(site, deadline)), rows)
         try:
-            url = urls.typed_url(url)
+            url = urls.typed_page(url)
         except ValueError as error:
             raise Refused(str(error) if url else "name the URL of a page") from None
         backwards = question is Question.TO

@@ -26,7 +26,7 @@ class Found:
 def latest(typed: str) -> list[Found]:
     """The newest first. A page can yield many records, and belong to several sites."""
     try:
-        url = urls.typed_url(typed)
+        url = urls.typed_page(typed)
     except ValueError as error:
         raise Refused(str(error)) from None
     if Tombstones().cover(url):

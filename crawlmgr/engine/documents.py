@@ -1,10 +1,18 @@
 """What is read from a page: a quick scan while fetching, and its document later."""
 
+import hashlib
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from crawlmgr.engine import urls
+
 if TYPE_CHECKING:
     from crawlmgr.engine.fields.rules import Rules
+
+# Names in `Document.metas` for what is no meta tag.
+TDMREP_IN_FILE, INLINE_RSL = "tdm:reservation", "application/rsl+xml"
+
+_AS_LETTERS = str.maketrans("0123456789", "ghijklmnop")
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,17 @@ class RuleTexts:
 
 
 @dataclass(frozen=True)
+class HeldLicence:
+    """The user's own agreement with a publisher, which outranks what that publisher's pages reserve."""
+
+    note: str = ""
+    hosts: tuple[str, ...] = ()
+
+    def covers(self, url: str) -> bool:
+        return bool(self.note) and urls.is_among(url, self.hosts)
+
+
+@dataclass(frozen=True)
 class ExtractionSettings:
     """Everything besides the page that decides its records."""
 
@@ -37,6 +56,8 @@ class ExtractionSettings:
     rules: RuleTexts = RuleTexts()
     content_types: tuple[str, ...] = ()  # that yield records; with none named, all
     media: tuple[str, ...] = ()  # the kinds that are stored as files
+    detect_false_pages: bool = True  # if not, error pages and walls pass, though noindex and reservations still count
+    licence: HeldLicence = HeldLicence()
 
 
 @dataclass
@@ -68,3 +89,8 @@ class Document:
     item: str = ""  # its key among the documents of one page
     url: str = ""  # if it has one of its own
     invalid: str = ""  # how it breaks the field rules
+
+
+def as_word(content: bytes) -> str:
+    """One of `Scan.lines`, for content whose text is unknown. Traps disregard digits, so it has none."""
+    return hashlib.blake2b(content, digest_size=16).hexdigest().translate(_AS_LETTERS)

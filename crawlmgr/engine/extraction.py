@@ -16,7 +16,7 @@ from crawlmgr.engine.policy.wanted import Wanted
 from crawlmgr.engine.records import Metadata, Record, record_id
 from crawlmgr.engine.replies import Reply
 
-VERSION = 3  # raise it when a change outside the extractors alters records; a test holds it to that
+VERSION = 4  # raise it when a change outside the extractors alters records; a test holds it to that
 
 Made = TypeVar("Made")
 
@@ -63,7 +63,10 @@ def settings_hash(settings: ExtractionSettings) -> str:
 
 def extract_items(reply: Reply, source: str, settings: ExtractionSettings) -> Extracted[Record]:
     found, media = sort_out(documents_of(reply, settings)), content.media_type(reply)
-    return Extracted([_record(document, reply, source, media) for document in found.records], found.faults)
+    records = [_record(document, reply, source, media) for document in found.records]
+    for record in records if settings.licence.covers(reply.url) else ():
+        _note_licence(record.metadata, settings)
+    return Extracted(records, found.faults)
 
 
 def documents_of(reply: Reply, settings: ExtractionSettings) -> list[Document]:
@@ -73,7 +76,7 @@ def documents_of(reply: Reply, settings: ExtractionSettings) -> list[Document]:
     if settings.refuse_false_pages and directives.of(reply.header_values("x-robots-tag"), []).noindex:
         raise PageError(Reason.NOINDEX, "by X-Robots-Tag")
     documents = platform.extract(reply, settings)
-    if settings.refuse_false_pages and documents:
+    if settings.refuse_false_pages and documents and not settings.licence.covers(reply.url):
         opt_outs.refuse(opt_outs.of_page(reply, documents[0].metas), settings.purpose)
     return documents
 
@@ -136,6 +139,16 @@ def _record(document: Document, reply: Reply, source: str, media: str, error: st
             file="",
             error=error,
         ),
+    )
+
+
+def _note_licence(metadata: Metadata, settings: ExtractionSettings) -> None:
+    """The signals stay listed, but no longer forbid the purpose that is licensed."""
+    metadata["license"] = "; ".join(
+        filter(None, [f"Held from the publisher: {settings.licence.note}", metadata["license"]])
+    )
+    metadata["reserved_against"] = ",".join(
+        one for one in metadata["reserved_against"].split(",") if one != settings.purpose
     )
 
 

@@ -62,6 +62,7 @@ class Reason(StrEnum):
         "not a type that yields text",
         "Start from a page that links to documents.",
     )
+    HASH_ROUTE = "hash_route", DROPPED, "a hash route, which only a browser can show", "Use --render auto."
     NOT_ASKED_FOR = "not_asked_for", DROPPED, "fetched only on request", "Ask for it with --platform-extra."
     TAKEN_DOWN = "taken_down", DROPPED, "taken down", "A takedown covers it."
     UNLISTED_LINK = (
@@ -92,10 +93,11 @@ class Reason(StrEnum):
         "If the records serve another use, say so with --purpose.",
     )
     PAGE_LIMIT = "page_limit", DROPPED, "past the page limit", "Raise --max-pages."
-    TRAP = "trap", DROPPED, "in a trap that leads to no new content"
+    TRAP = "trap", DROPPED, "in a trap that leads to no new content", "If it is none, use --no-detect-traps."
     CANCELLED = "cancelled", DROPPED, "the run ended first"
     NOT_FOUND = "not_found", FAILED, "not found", "Check the URL."
     ACCESS_DENIED = "access_denied", FAILED, "access denied", "The site wants a login or refuses crawlers."
+    PAYMENT_REQUIRED = "payment_required", FAILED, "payment required", "crawlmgr never pays. Ask the site's owner."
     RATE_LIMITED = "rate_limited", FAILED, "rate limited", "Raise --delay."
     CLIENT_ERROR = "client_error", FAILED, "the server refused the request"
     SERVER_ERROR = "server_error", FAILED, "server error", "Try again later."
@@ -125,6 +127,7 @@ class Reason(StrEnum):
     NO_BROWSER = "no_browser", FAILED, "no browser to render with", "Set one up, or use --render off."
     RENDER_FAILED = "render_failed", FAILED, "could not be rendered"
     ROBOTS_UNREACHABLE = "robots_unreachable", FAILED, "robots.txt is unreachable", "Try again when it answers."
+    LICENCE_UNREACHABLE = "licence_unreachable", FAILED, "its RSL licence is unreachable", "Try again when it answers."
     HOST_DOWN = "host_down", FAILED, "the host stayed down", "When it is back, use rerun --stage fetch --failed-only."
 
     # extract
@@ -137,7 +140,7 @@ class Reason(StrEnum):
     INDEX_PAGE = "index_page", DROPPED, "only a list of other pages"
     NO_ITEMS = "no_items", DROPPED, "no items", "Check --item-selector."
     INVALID_RECORD = "invalid_record", DROPPED, "breaks the field rules", "Check each --field against the page."
-    SOFT_404 = "soft_404", DROPPED, "an error page sent as a success", "Check the URL."
+    SOFT_404 = "soft_404", DROPPED, "an error page sent as a success", "Check the URL, or use --no-detect-false-pages."
     BOT_CHALLENGE = "bot_challenge", FAILED, "blocked by a bot challenge", "Ask the site's owner to allow crawlmgr."
     LOGIN_WALL = "login_wall", DROPPED, "a login wall", "The content needs an account."
     CONSENT_WALL = "consent_wall", DROPPED, "a consent wall", "The site shows nothing until cookies are accepted."
@@ -150,6 +153,7 @@ class Reason(StrEnum):
     STAND_IN = "stand_in", DROPPED, "shows one text with other pages that used to differ", "See whether the site is up."
     TOO_NESTED = "too_nested", FAILED, "past the nesting limit"
     UNPARSEABLE = "unparseable", FAILED, "could not be parsed"
+    ENCRYPTED = "encrypted", FAILED, "encrypted, so it cannot be read"
     CRASHED = "crashed", FAILED, "crashed its parser"
     HUNG = "hung", FAILED, "hung its parser"
     BODY_MISSING = "body_missing", FAILED, "the stored page is gone", "Crawl the site again."

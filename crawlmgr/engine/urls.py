@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import string
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
@@ -25,11 +26,14 @@ _SESSION = re.compile(r"(s|sid|sess|sess_?id|session|session[_-]?id)=(?=[a-z_-]*
 _PATH_SESSION = re.compile(r";(jsessionid|phpsessid|sessionid|sid)=[^/;]*|/\(S\(\w+\)\)(?=/)", re.IGNORECASE)
 _ESCAPE = re.compile(r"%([0-9a-fA-F]{2})")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
+_SAFE = "%/?&=*$!'()+,;:@[]"
 _HAS_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(/|$))", re.IGNORECASE)
 # Such a reference leads to the same URL from every page of a folder.
 _NAMES_A_PATH = re.compile(r"https?://|[\w./][^:]*\Z")
 _FOLDER = re.compile(r"https?://[^/\\?#\s]+/(?:[^?#]*/)?(?=(?:\w[^/\\?#]*)?(?:[?#]|\Z))")
 _LONGEST_REMEMBERED = 200
+_ROUTE = re.compile(r"#(?:!/?|/)[^/#\s][^#]*")
+_LONGEST_ROUTE = 300
 
 
 class Parts(NamedTuple):
@@ -67,6 +71,22 @@ def _resolve(reference: str, base: str) -> str | None:
 
 # The pages of a folder share most of their links, and each call into ada hands the interpreter to another thread.
 _remembered = lru_cache(maxsize=8192)(_resolve)
+
+
+def route_of(reference: str) -> str:
+    """The fragment by which a script chooses what to show, such as `#/install`. It is empty for any other."""
+    route = _ROUTE.match(reference, max(reference.find("#"), 0))
+    return quote(route[0].rstrip(), safe=string.punctuation) if route and len(route[0]) <= _LONGEST_ROUTE else ""
+
+
+def without_route(url: str) -> str:
+    """What the server is asked for."""
+    return url.partition("#")[0]
+
+
+def typed_page(text: str) -> str:
+    """As `typed_url`, but a hash route stays, since it is a page of its own."""
+    return typed_url(text) + route_of(text)
 
 
 def typed_url(text: str) -> str:
@@ -107,6 +127,16 @@ def domains(name: str) -> list[str]:
     """A host's own name, and each domain above it."""
     labels = name.split(".")
     return [".".join(labels[start:]) for start in range(len(labels))]
+
+
+def twin(authority: str) -> str:
+    """The same host with `www.`, or without it."""
+    return authority.removeprefix("www.") if authority.startswith("www.") else f"www.{authority}"
+
+
+def normalised(path: str) -> str:
+    """With one spelling for each character, so that a rule's path and a URL's can be compared."""
+    return _ESCAPE.sub(_canonical_escape, quote(path, safe=_SAFE, errors="replace"))
 
 
 def port(url: str) -> int | None:

@@ -22,6 +22,7 @@ MENU = {
     "Crawling": [
         Item("Sites", "language", "admin:crawl_sites_site_changelist", Role.VIEWER, "/admin/site"),
         Item("Runs", "play_circle", "admin:run_list", Role.VIEWER),
+        Item("Advice", "lightbulb", "admin:advice_list", Role.VIEWER),
         Item("Failures", "report", "admin:failure_list", Role.VIEWER),
     ],
     "Corpus": [

@@ -1,8 +1,21 @@
 """The admin's views of sites, runs and records."""
 
-from stages.admin import changes, dashboard, failures, jobs, list_files, records, rules, runs, site_detail, site_list
+from stages.admin import (
+    advice,
+    changes,
+    dashboard,
+    failures,
+    jobs,
+    list_files,
+    records,
+    rules,
+    runs,
+    site_detail,
+    site_list,
+)
 
 __all__ = [
+    "advice",
     "changes",
     "dashboard",
     "failures",

@@ -6,6 +6,7 @@ from django.utils import timezone
 from crawlmgr.accounts.models import Role
 from crawlmgr.web.charts import Bar, Chart
 from crawlmgr.web.views import admin_view, show
+from stages.advising import keeping
 from stages.reporting import jobs, overview, site_status
 
 SITES_SHOWN = 6
@@ -26,6 +27,7 @@ def index(request: HttpRequest) -> HttpResponse:
         totals=overview.totals(),
         attention=attention,
         attention_count=attention_count,
+        advised=keeping.all_open().count(),
         rows=overview.run_queues(RUNS_SHOWN),
         queues=overview.queues(),
         workers=list(overview.known_workers()[:WORKERS_SHOWN]),

@@ -10,6 +10,7 @@ from crawlmgr.web import paging
 from crawlmgr.web.views import admin_view, back_with, show, user_of
 from stages import actions
 from stages.admin import funnel
+from stages.advising import keeping
 from stages.corpus import export_jobs
 from stages.execution import workers
 from stages.models import Run
@@ -46,6 +47,7 @@ def run_detail(request: HttpRequest, pk: int) -> HttpResponse:
         rows=[] if run.is_finished else overview.queues_of([run]),
         unattended=not run.is_finished and not workers.alive().exists(),
         cause=advice.reworded(explain.why_nothing(run)) if fruitless else "",
+        advice=keeping.all_open().filter(run=run).first(),
         formats=export_jobs.FORMATS,
     )
 

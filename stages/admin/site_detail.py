@@ -14,6 +14,7 @@ from sites.models import Site
 from stages import actions
 from stages.admin import bulk
 from stages.admin.funnel import counts_of
+from stages.advising import keeping
 from stages.corpus import export_jobs
 from stages.models import Run
 from stages.reporting import advice, explain, overview, progress, site_status
@@ -40,6 +41,7 @@ def site_detail(request: HttpRequest, slug: str) -> HttpResponse:
         concern=concern,
         held=site.state.held if runs else None,
         cause=advice.reworded(explain.why_nothing(runs[0])) if fruitless else "",
+        advice=keeping.all_open().filter(site=site).first(),
         latest=runs[0] if runs else None,
         rows=overview.queues_of([run for run in runs[:1] if not run.is_finished]),
         runs=[(run, counts_of(run)) for run in runs[:RUNS_LISTED]],

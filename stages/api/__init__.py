@@ -2,7 +2,7 @@
 
 from rest_framework.routers import SimpleRouter
 
-from stages.api import changes, fleet, jobs, list_files, reads, records, rules, runs, sites
+from stages.api import advice, changes, fleet, jobs, list_files, reads, records, rules, runs, sites
 
 router = SimpleRouter()
 router.register("sites", sites.Sites, "site")
@@ -13,6 +13,7 @@ router.register("preview", sites.Previews, "preview")
 router.register("rule-preview", rules.RulePreviews, "rule-preview")
 router.register("read", reads.Reads, "read")
 router.register("runs", runs.Runs, "run")
+router.register("advice", advice.OpenAdvice, "advice")
 router.register("why", runs.Why, "why")
 router.register("failures", runs.Failures, "failure")
 router.register("records", records.Records, "record")

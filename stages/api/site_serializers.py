@@ -9,11 +9,32 @@ from sites import editing
 from sites.api.options import BulkOptionsSerializer, Lines, SiteOptionsSerializer
 from sites.models import Site
 from sites.schedules import Frequency
+from stages.advising import keeping
 from stages.api.run_serializers import ReasonSerializer
+from stages.models import Advice
 from stages.reporting import site_status
 from stages.reporting.filters import SiteFilter
 
 MAX_SLUGS = 20_000
+
+
+class SuggestionSerializer(serializers.ModelSerializer[Advice]):
+    change = serializers.SerializerMethodField(help_text="The option and the value, in words.")
+
+    class Meta:
+        model = Advice
+        fields = ["kind", "text", "change", "option", "value"]
+
+    def get_change(self, advice: Advice) -> str:
+        return keeping.change(advice)
+
+
+class AdviceSerializer(SuggestionSerializer):
+    site = serializers.CharField(source="site.slug")
+
+    class Meta:
+        model = Advice
+        fields = ["id", "site", "run", "created_at", *SuggestionSerializer.Meta.fields]
 
 
 class SiteSerializer(SiteOptionsSerializer):
@@ -136,4 +157,5 @@ class PreviewSerializer(serializers.Serializer[Any]):
     robots = RobotsVerdictSerializer(allow_null=True)
     listings = ListingSampleSerializer(many=True, help_text="Sitemaps and feeds.")
     pages = PageSampleSerializer(many=True)
+    advice = SuggestionSerializer(allow_null=True, help_text="As far as the start page shows it.")
     cut_short = serializers.CharField(help_text="Why the preview ended early, if it did.")

@@ -1,7 +1,7 @@
 """The work of `dedupe`. Its inputs are all the records that the site's pages have, from this run or an earlier one."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, astuple, replace
 
 import pyarrow as pa
@@ -19,7 +19,7 @@ from stages.execution.fates import NewFate
 from stages.execution.scratch import Scratch
 from stages.execution.slices import Slice
 from stages.files import manifests, tables
-from stages.models import File, Page, Snapshot, StageRun, Tally
+from stages.models import File, Page, Run, Snapshot, StageRun, Tally
 
 PIECE = 5000  # rows that are copied or written at a time
 MAX_STAND_INS = 20
@@ -52,8 +52,9 @@ class _SavedSoFar(SoFar):
 class Deduplication:
     """Each part moves the slice's cursor, so a large site takes as many slices as it needs."""
 
-    def __init__(self, slice: Slice) -> None:
+    def __init__(self, slice: Slice, advise: Callable[[Run, int], Callable[[], None]] | None = None) -> None:
         self.slice = slice
+        self._advise = advise  # given the number of records, it returns what is to be saved with the snapshot
         self.site = slice.site
         self.scratch = Scratch(slice)
 
@@ -115,6 +116,7 @@ class Deduplication:
             self._mark_paths_to_records()
         own_files = [self._save(manifest), building.save(slice, self.scratch)]
         needed = self.candidates.file_ids
+        save_advice = self._advise(slice.run, figures.records) if self._advise and not symptoms else None
         with slice.transaction():
             File.objects.bulk_create(own_files)
             snapshot = Snapshot.objects.create(
@@ -135,6 +137,8 @@ class Deduplication:
             else:
                 publishing.count_failures(slice.run, self.candidates.given_up)
                 publishing.publish(snapshot)
+            if save_advice:
+                save_advice()
             slice.finish_stage()
 
     def _find_duplicates(self) -> list[Duplicate]:

@@ -14,6 +14,7 @@ from crawlmgr.engine import urls
 from crawlmgr.engine.extraction import settings_hash
 from crawlmgr.engine.fields.rules import parse_fields
 from crawlmgr.engine.outcomes import Outcome, Reason
+from sites.models import Site
 from sites.options import OPTIONS, Group
 from stages.corpus import candidates, snapshots
 from stages.corpus.snapshots import Figures
@@ -24,8 +25,10 @@ SIZE_DRIFT = 0.1  # a body within this share of its former size is taken for the
 
 _SCOPE = ["start_urls", *(option.name for option in OPTIONS if option.group is Group.SCOPE)]
 _EXTRACTION = [option.name for option in OPTIONS if option.group is Group.EXTRACTION]
+# Older snapshots' figures know nothing of these, so they count only when they are set.
+_LATER = ("further_folders", "detect_traps", "publisher_licence", "detect_false_pages")
 _SELECTORS = {"content_selector", "remove_selectors", "item_selector", "field_rules"}
-_ROOTS, _PATTERNS = {"start_urls", "scope", "further_hosts"}, {"include", "exclude", "follow_only"}
+_ROOTS, _PATTERNS = {"start_urls", "scope", "further_folders", "further_hosts"}, {"include", "exclude", "follow_only"}
 _CAUSED_BY = {
     Reason.PAGE_LIMIT: {"max_pages"},
     Reason.DEPTH_LIMIT: {"max_depth", "start_urls"},
@@ -36,8 +39,11 @@ _CAUSED_BY = {
     Reason.FOLLOW_ONLY: _PATTERNS | _ROOTS,
     Reason.UNWANTED_TYPE: {"content_types", "store_media"},
     Reason.NOT_ASKED_FOR: {"platform_extras"},
-    Reason.RESERVED: {"purpose"},
+    Reason.RESERVED: {"purpose", "publisher_licence"},
     Reason.EMPTY_SHELL: {"render"},
+    Reason.HASH_ROUTE: {"render"},
+    Reason.TRAP: {"detect_traps"},
+    **dict.fromkeys([Reason.SOFT_404, Reason.LOGIN_WALL, Reason.CONSENT_WALL], frozenset({"detect_false_pages"})),
 }
 _OF_THE_SITE = (Reason.SOFT_404, Reason.BOT_CHALLENGE, Reason.LOGIN_WALL, Reason.CONSENT_WALL, Reason.NOINDEX)
 _MEASURED = pa.schema(
@@ -47,10 +53,11 @@ _MEASURED = pa.schema(
 
 def figures(slice: Slice, rows: pa.Table) -> Figures:
     site, stage_runs = slice.site, slice.run.current_stage_runs()
-    shaping = [option.name for option in OPTIONS if option.group in (Group.SCOPE, Group.EXTRACTION)]
+    unset = [name for name in _LATER if getattr(site, name) == getattr(Site(), name)]
+    shaping = [name for name in (*_SCOPE, *_EXTRACTION) if name not in unset]
     return Figures(
-        settings=urls.digest(site.start_urls, *(getattr(site, name) for name in shaping)),
-        options={name: urls.digest(getattr(site, name))[:8] for name in (*_SCOPE, *_EXTRACTION)},
+        settings=urls.digest(*(getattr(site, name) for name in shaping)),
+        options={name: urls.digest(getattr(site, name))[:8] for name in shaping},
         extraction=settings_hash(site.extraction),
         takedowns=SiteState.objects.get(site=site).takedowns,
         fetched_share=_share(stage_runs["fetch"], but=[Outcome.FAILED]),
@@ -64,7 +71,7 @@ def expected(slice: Slice, published: Snapshot, now: Figures, rows: pa.Table) ->
     before = Figures(**published.figures)
     if before.is_comparable(now):
         return None
-    options = {name for name, value in now.options.items() if before.options.get(name) != value}
+    options = {name for name, _ in now.options.items() ^ before.options.items()}
     options = options if before.settings != now.settings else set()
     if not now.records and options & _SELECTORS and len(snapshots.survivors(published, "id")):
         return before  # a selector that leaves nothing is a mistake

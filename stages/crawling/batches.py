@@ -25,7 +25,7 @@ MAX_BYTES = 32 * MEBIBYTE  # of unpacked bodies, since `extract` holds all of a 
 
 _FETCH_FIELDS = [
     *("url", "found_on", "depth", "trail", "etag", "last_modified", "checked_at", "reply_seconds", "digest"),
-    *("body_file", "body_offset", "body_length", "links_file", "links_row", "opt_outs"),
+    *("body_file", "body_offset", "body_length", "links_file", "links_row", "opt_outs", "licences"),
     *("withheld", "gone_in", "undo"),
 ]
 _GONE = (Reason.NOT_FOUND, Reason.ROBOTS_FORBIDS, Reason.RESERVED)
@@ -95,7 +95,7 @@ class PendingBatch:
             self._warc.write(visit.warc_record)
             self._with_new_body.append(page)
         page.digest, page.trail, page.reply_seconds = visit.digest, trail, reply.seconds
-        page.opt_outs = visit.opt_outs
+        page.opt_outs, page.licences = visit.opt_outs, visit.licences or None
         page.etag, page.last_modified = (
             value if _SAFE_HEADER.fullmatch(value := reply.header(name)) else "" for name in ("etag", "last-modified")
         )

@@ -9,6 +9,7 @@ from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.policy.traps import Traps
 from crawlmgr.engine.replies import REDIRECTS
 from sites.models import Site
+from stages.crawling import probes
 from stages.crawling.breaker import OVERLOADED, UNREACHABLE, Breaker, may_pass
 from stages.crawling.frontier import lead
 from stages.crawling.gate import HostGate
@@ -37,6 +38,8 @@ class Concluder:
         if target := reply.location if reply.status in REDIRECTS else visit.scan.moved_to:
             if entry.hops >= MAX_REDIRECTS:
                 return NoPage(Reason.TOO_MANY_REDIRECTS, f"more than {MAX_REDIRECTS}")
+            if probes.is_guess(entry) and (entry.hops >= probes.MAX_HOPS or not probes.may_lead_to(target)):
+                return NoPage(Reason.NO_LISTING, f"it redirects to {target}")
             return Redirected(target, reply.status)
         if visit.listing:
             return Listed(visit.listing, with_dates=has_intervals(self.site))
@@ -47,15 +50,24 @@ class Concluder:
         entry, status = visit.entry, visit.reply.status if visit.reply else 0
         if status == 429 or (status == 503 and not entry.attempts):  # a page that is always 503 says nothing of load
             self.gate.pace.slow_down()
-        guessed = not entry.found_on and error.reason not in (Reason.BAD_LISTING, Reason.TOO_LARGE)
-        if entry.kind == Entry.Kind.LISTING and (guessed or error.reason is Reason.NO_LISTING):
+        may_exist = may_pass(error) or error.reason in (Reason.BAD_LISTING, Reason.TOO_LARGE, Reason.TIMED_OUT)
+        if error.reason is Reason.NO_LISTING or (probes.is_guess(entry) and not may_exist):
             return NoPage(Reason.NO_LISTING, error.detail)
+        if probes.is_guess(entry) and may_pass(error):
+            return self._guess_failed(entry, error)
         if may_pass(error):
             return self._may_pass(visit, error)
         if status:
             self.breaker.answered(entry.host)
         if error.reason in (Reason.NOT_FOUND, Reason.BOT_CHALLENGE, Reason.ACCESS_DENIED):
             self.traps.count(lead(entry), new=False)
+        return NoPage(error.reason, error.detail)
+
+    def _guess_failed(self, entry: Entry, error: PageError) -> Result:
+        """Some servers fail on every path that they do not know, so this says little of the host, and is tried less."""
+        entry.attempts += 2 if error.reason is Reason.NO_ANSWER else 1
+        if entry.attempts < min(2, settings.MAX_ATTEMPTS):
+            return Retry(settings.RETRY_SECONDS)
         return NoPage(error.reason, error.detail)
 
     def _may_pass(self, visit: Visit, error: PageError) -> Result:

@@ -7,20 +7,20 @@ commit    that result                    `commits`
 """
 
 from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from functools import partial
 
 from django.conf import settings
 
-from crawlmgr.engine import platforms
+from crawlmgr.engine import platforms, urls
 from crawlmgr.engine.fetching.client import Client
 from crawlmgr.engine.fetching.fetcher import Fetcher
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.policy.traps import Traps
 from sites.models import Rendering
 from stages.corpus.tombstones import Tombstones
-from stages.crawling import sessions, site_files, sources
+from stages.crawling import probes, sessions, site_files, sources
 from stages.crawling.breaker import Breaker, HostDown
 from stages.crawling.commits import Committer
 from stages.crawling.conclusions import Concluder
@@ -61,6 +61,7 @@ class Crawler(ExitStack):
             is_taken_down=tombstones.cover,
             remembered=partial(site_files.remembered, slice),
             owner=f"run {slice.run.pk} {slice.run.created_at}",
+            licence=site.licence,
         )
         self.decider = Decider(site, frontier, self.fetcher, self.breaker, traps, self.revisits)
         frontier.is_doubtful = self.decider.is_doubtful
@@ -110,7 +111,7 @@ class Crawler(ExitStack):
         interruption = None
         try:
             while (self._window and self._has_time) or self._under_way:
-                if self._window and self._has_time and self._may_add_request(self._window[0]):
+                if self._window and self._has_time and self._may_add_request(self._window[0], pages):
                     entry, self._has_begun = self._window.popleft(), True
                     self._begin(entry, pages.get(entry.pk) or self.revisits.page_after_redirect(entry))
                 else:
@@ -138,6 +139,9 @@ class Crawler(ExitStack):
         return self._under_way.append(self._pool.submit(decision.make, self.fetcher))
 
     def _conclude(self, visit: Visit) -> None:
+        if visit.awaits_licences:
+            wait(self._under_way)  # a licence may be on another host, whose lease takes the place of this one
+            visit.read_licensed(self.fetcher)
         self._record(visit.entry, self.concluder.conclude(visit))
 
     def _record(self, entry: Entry, result: Result) -> None:
@@ -153,11 +157,15 @@ class Crawler(ExitStack):
         """Always for one entry, so that a run gets on even if setting a slice up uses all its time."""
         return self.slice.seconds_left > 0 or not self._has_begun
 
-    def _may_add_request(self, entry: Entry) -> bool:
+    def _may_add_request(self, entry: Entry, pages: dict[int, Page]) -> bool:
         """Only plain requests go out side by side. One that may need another host's lease goes alone."""
         if not self._under_way:
             return True
-        plain = self.fetcher.rules.need_no_request(entry.url) and not self.breaker.is_open(entry.host)
+        rules, page = self.fetcher.rules, pages.get(entry.pk)
+        is_known = (
+            rules.need_no_request(entry.url) and not entry.hops and rules.has_licences((page and page.licences) or ())
+        )
+        plain = is_known and not self.breaker.is_open(entry.host)
         return plain and not self._goes_alone(entry) and len(self._under_way) < self.gate.connections
 
     def _goes_alone(self, entry: Entry) -> bool:
@@ -178,8 +186,9 @@ class Crawler(ExitStack):
             found = []
             with suppress(PageError):  # the next page that is asked for meets the same, and deals with it
                 found = sources.sitemaps(origin, self.fetcher.rules.robots(origin))
+                found += probes.first(origin, self.frontier.scope.roots)
             self.frontier.note_seeded(origin)
-            self.committer.add(found)
+            self.committer.add(self.frontier.worth_trying(found))
             return True
         waits = list(self._parked.values())
         if (retry := self.frontier.seconds_to_next_retry(self.last_kind, self._parked)) is not None:
@@ -191,4 +200,23 @@ class Crawler(ExitStack):
             self.gate.release()
             self.slice.sleep(soonest.seconds)
             return True
-        return self.committer.add_known_pages() or (self.last_kind == Entry.Kind.PAGE and self.committer.review_traps())
+        if self._probe_further() or self.committer.add_known_pages():
+            return True
+        return self.last_kind == Entry.Kind.PAGE and self.committer.review_traps()
+
+    def _probe_further(self) -> bool:
+        """Whether there was an origin to do it for."""
+        if not (origin := self.frontier.origin_to_probe()):
+            return False
+        found = []
+        with suppress(PageError):
+            if not self.fetcher.rules.robots(origin).sitemaps:
+                self.committer.commit()  # for the fate of the usual place
+                found = (
+                    probes.others(origin)
+                    if urls.key(origin + probes.USUAL) in probes.in_vain(self.slice.run.pk)
+                    else []
+                )
+        self.frontier.checkpoint.probed.append(origin)
+        self.committer.add(self.frontier.worth_trying(found))
+        return True

@@ -1,6 +1,7 @@
 """Deciding whether an entry needs a request."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 from crawlmgr.engine.fetching.fetcher import Fetcher
@@ -36,27 +37,36 @@ class Decider:
         try:
             self.fetcher.admit(entry.url)
             self.breaker.probe(entry.host, self.fetcher.client)
-            reserved = opt_outs.as_header(self.fetcher.permit(entry.url, None if is_listing else self.site.purpose))
+            of_site = self.fetcher.permit(entry.url, None if is_listing else self.site.purpose)
         except PageError as error:
             if may_pass(error) or error.reason is Reason.TIMED_OUT:
                 self.breaker.trip(entry.host, error, time.monotonic() - started)
             return NoPage(error.reason, error.detail)
-        stored = self.revisits.stored_scan(page) if page and page.opt_outs == reserved else None
+        stored = self.revisits.stored_scan(page) if page and self._has_same_terms(page, of_site) else None
         if page and stored and not self.revisits.is_due(entry, page):
             self.traps.count(lead(entry), new=not page.trail)
             return Reused(page, stored, Reason.NOT_DUE)
         if page and stored and self.revisits.is_doubtful(page):
             page.last_modified = ""
-        return Visit(entry, page, stored, reserved, self.site.wanted)
+        return Visit(entry, page, stored, opt_outs.as_header(of_site), self.site.wanted)
 
     def is_doubtful(self, item: Found) -> bool:
         """Whether robots.txt or a trap would keep this URL from being fetched, as far as is known without a request."""
         rules = self.fetcher.rules
         if rules.need_no_request(item.url) and not rules.allow(item.url):
             return self.fetcher.client.is_under_robots_txt(item.url)
-        return item.source is Reason.LINKED and bool(self.traps.closed_lane(Lead(item.url, item.found_on, item.trail)))
+        is_judged = self.site.detect_traps and item.source is Reason.LINKED
+        return is_judged and bool(self.traps.closed_lane(Lead(item.url, item.found_on, item.trail)))
+
+    def _has_same_terms(self, page: Page, of_site: list[opt_outs.OptOut]) -> bool:
+        """The site's files, and the licences that the page links to, can change while the page does not."""
+        with suppress(PageError):
+            return page.opt_outs == opt_outs.as_header(of_site + self.fetcher.licensed(page.url, page.licences or ()))
+        return False
 
     def _looks_like_trap(self, entry: Entry, page: Page | None) -> bool:
         """What a sitemap lists or once gave a record never does."""
+        if not self.site.detect_traps:
+            return False
         vouched_for = entry.source != Reason.LINKED or (page and (page.records or page.led_to_record))
         return not (vouched_for or entry.hops) and bool(self.traps.closed_lane(lead(entry)))

@@ -21,8 +21,9 @@ from crawlmgr.engine.policy.bounds import Bound, Taken, share_of
 from crawlmgr.engine.policy.scope import Scope
 from crawlmgr.engine.policy.traps import Lead
 from sites import roots
+from sites.models import Reach
 from stages.corpus.tombstones import Tombstones
-from stages.crawling import sources
+from stages.crawling import probes, sources
 from stages.crawling.sources import Found
 from stages.execution import fates
 from stages.execution.fates import NewFate
@@ -37,7 +38,10 @@ OPEN = (Status.WAITING, Status.IN_FLIGHT, Status.SET_ASIDE)
 
 _FOUND_VALUES = attrgetter(*Found.__match_args__)
 _LEVEL = ("kind", "hops", "priority", "rank", "depth")
-_SMALL_FIELDS = ["roots", "landed", "seeded", "known_pages_added", "listings", "feeds", "cookies", "hosts"]
+_SMALL_FIELDS = [
+    *("roots", "landed", "seeded", "probed", "vain", "start_listings", "known_pages_added"),
+    *("listings", "feeds", "cookies", "hosts"),
+]
 _ENTRIES = Entry._meta.db_table
 _COLUMNS = ("key", "run", "host", "status", "priority", "attempts", "suspect", *Found.__match_args__)
 
@@ -69,6 +73,7 @@ class Frontier:
         self.is_doubtful: Callable[[Found], bool] = lambda item: False  # whether it will probably not be fetched
         self._bound = Bound(self.site.max_pages, stage_runs["discover"].inputs, self._count_entries)
         self._tombstones = tombstones
+        self._start_listings = set(checkpoint.start_listings)
         self._rules = self.site.rules
         self._seen: dict[str, int] = {}  # by URL, the least depth; spares most links a query
 
@@ -78,6 +83,8 @@ class Frontier:
         # A slice that ends well leaves none in flight, so one of these may be what killed the last.
         frontier.requeue_in_flight(suspect=True)
         if not frontier.entries.exists():
+            frontier.checkpoint.vain = probes.remembered(run, database.now())
+            frontier.checkpoint.save(update_fields=["vain"])
             frontier.admit(sources.start_urls(run.site))
         return frontier
 
@@ -94,6 +101,7 @@ class Frontier:
             self.checkpoint.landed.append(origin)
             if not sources.has_sitemaps(entry.url):
                 self.note_seeded(origin)
+                self.checkpoint.probed.append(origin)
 
     def has_landed(self, host: str | None = None) -> bool:
         """Whether a start URL has been read, on this host or on any."""
@@ -111,6 +119,13 @@ class Frontier:
     def note_seeded(self, origin: str) -> None:
         self.checkpoint.seeded.append(origin)
 
+    def origin_to_probe(self) -> str | None:
+        """One whose sitemap may go by another name."""
+        return next((origin for origin in self.checkpoint.seeded if origin not in self.checkpoint.probed), None)
+
+    def worth_trying(self, listings: Iterable[Found]) -> list[Found]:
+        return [one for one in listings if not (probes.is_guess(one) and urls.key(one.url) in self.checkpoint.vain)]
+
     @property
     def awaits_known_pages(self) -> bool:
         """They are added once, when it is known where the start URLs have landed."""
@@ -121,6 +136,10 @@ class Frontier:
 
     def found_on_page(self, entry: Entry, scan: Scan, trail: int) -> Iterator[Found]:
         self.note_landing(entry)
+        if entry.kind == Kind.START and self.site.scope == Reach.AUTO:
+            self.move_root(entry.found_on, roots.after_redirect(self.site, entry.found_on, entry.url, scan.links))
+            if entry.url.endswith("/llms.txt"):
+                self._note_start_listing(entry.url)
         for feed in sources.feeds(entry, self._unseen(scan.listings, 0)):
             if self.checkpoint.feeds < MAX_FEEDS and not self.scope.exclude.match(feed.url):
                 self.checkpoint.feeds += not self.entries.filter(key=Entry.key_for(self.run.pk, feed.url)).exists()
@@ -132,8 +151,18 @@ class Frontier:
     def found_in_listing(self, entry: Entry, listing: Listing, *, with_dates: bool) -> Iterator[Found]:
         if entry.kind == Kind.START and (root := roots.of_listing(self.site, entry.url)):
             self.move_root(entry.found_on, root)
+        if self.site.scope == Reach.AUTO and (entry.kind == Kind.START or self.is_start_listing(entry.found_on)):
+            self._note_start_listing(entry.url)
         self.note_landing(entry)
         return sources.listed(entry, listing, with_dates=with_dates)
+
+    def is_start_listing(self, url: str) -> bool:
+        """Whether a start URL is this sitemap or feed, or its index. What it lists is in scope, wherever it lies."""
+        return url in self._start_listings
+
+    def _note_start_listing(self, url: str) -> None:
+        self._start_listings.add(url)
+        self.checkpoint.start_listings = sorted(self._start_listings)
 
     def move_root(self, start_url: str, root: str) -> None:
         self.checkpoint.roots[start_url] = root
@@ -153,6 +182,9 @@ class Frontier:
         """Give each new URL an entry and its fate in `discover`, or only count it. Returns the keys of all."""
         candidates: dict[UUID, Found] = {}
         for item in found:
+            if item.kind == Kind.PAGE and item.source in (Reason.LINKED, Reason.LISTED) and not item.hops:
+                own = self.scope.as_own(item.url, self.checkpoint.landed)
+                item.url = item.url if own == item.url or self._tombstones.cover(item.url) else own
             first = candidates.setdefault(key := Entry.key_for(self.run.pk, item.url), item)
             if first is not item and self._refusal(first) and not self._refusal(item):
                 candidates[key] = item
@@ -228,7 +260,9 @@ class Frontier:
         if item.source is Reason.EMBEDDED:  # it is part of its page, wherever it is served from
             return Reason.EXCLUDED if self.scope.exclude.match(item.url) else None
         too_deep = self.site.max_depth is not None and item.depth > self.site.max_depth
-        return self.scope.refusal(item.url) or (Reason.DEPTH_LIMIT if too_deep else None)
+        return self.scope.refusal(item.url, anywhere=self.is_start_listing(item.found_on)) or (
+            Reason.DEPTH_LIMIT if too_deep else None
+        )
 
     def _add(self, new: dict[UUID, Found], again: bool = False) -> None:
         """A queued listing gets its fate when it has been read. All others have theirs now."""

@@ -15,6 +15,8 @@ PERMANENT = (301, 308)
 def follow(frontier: Frontier, entry: Entry, target: str, status: int) -> Entry | None:
     """Record a redirect, in the slice's transaction. Returns the entry to fetch next, as a browser would."""
     hops = entry.hops + 1
+    if route := urls.route_of(entry.url):  # as in a browser, the fragment outlasts a redirect
+        target += route
     if urls.key(target) == urls.key(entry.url):  # to HTTPS, to add a session id, or to itself with a cookie
         entry.url, entry.hops = target, hops
         entry.save(update_fields=["url", "hops"])
@@ -23,7 +25,7 @@ def follow(frontier: Frontier, entry: Entry, target: str, status: int) -> Entry 
     site, starting = frontier.site, entry.kind == Kind.START
     if starting:
         frontier.move_root(entry.found_on, roots.after_redirect(site, entry.found_on, target))
-    found_on = entry.found_on if entry.kind != Kind.PAGE else entry.url
+    found_on = entry.found_on if entry.kind != Kind.PAGE or frontier.is_start_listing(entry.found_on) else entry.url
     source = Reason.EMBEDDED if entry.source == Reason.EMBEDDED else Reason.REDIRECT_TARGET
     found = Found(target, source, entry.kind, found_on, entry.depth, entry.trail, hops)
     following = Entry.objects.get(key__in=frontier.admit([found]))

@@ -17,6 +17,7 @@ from crawlmgr.engine.fetching.client import Client, failure
 from crawlmgr.engine.fetching.fetcher import Fetcher
 from crawlmgr.engine.net.politeness import Busy
 from crawlmgr.engine.outcomes import PageError, Reason
+from crawlmgr.engine.policy import opt_outs, rsl
 from crawlmgr.engine.policy.wanted import Wanted
 from crawlmgr.engine.replies import REDIRECTS, Reply, Request, if_changed
 from crawlmgr.engine.runtime import sandbox
@@ -29,6 +30,8 @@ Parsed = TypeVar("Parsed")
 
 SMALL_BYTES = 64 * 1024  # a larger page is scanned in the sandbox, on another core
 MANY_SLICES = 16  # and with more than these at work so is every page, since they all share one interpreter
+# Besides text. However small a document is, it may unpack to any size, and PDFium must not be used by two threads.
+_SAFE_TO_SCAN = (*content.HTML, "application/json", "application/xml")
 
 # Hundreds of threads that all parse at once would need gigabytes, and would be no faster.
 # Large pages have a queue of their own, so that they hold up no small ones.
@@ -50,10 +53,19 @@ def is_listing(entry: Entry | Found, url: str, media_type: str) -> bool:
     return entry.kind == Entry.Kind.LISTING or (media_type == content.LISTING and not platforms.for_url(url).is_api)
 
 
+def holds_listing(entry: Entry | Found, reply: Reply, media_type: str) -> bool:
+    """A plain list of URLs is a document like any other, unless a person gave it as the start."""
+    may_be_plain = entry.kind == Entry.Kind.START and media_type in ("text/plain", "application/json")
+    is_plain = may_be_plain and sitemaps.is_plain_listing(reply.body)
+    return is_listing(entry, reply.url, content.LISTING if is_plain else media_type)
+
+
 def _wants(entry: Entry | Found, wanted: Wanted, content_type: str) -> bool:
     if entry.source == Reason.EMBEDDED:
         return wanted.stores(content_type) or content.is_vague(content.declared_type(content_type))
-    may_be_listing = entry.kind == Entry.Kind.START and content.declared_type(content_type).endswith("/xml")
+    may_be_listing = entry.kind == Entry.Kind.START and content.declared_type(content_type).endswith(
+        ("/xml", "/plain", "/json")
+    )
     return may_be_listing or wanted.downloads(content_type)
 
 
@@ -72,6 +84,8 @@ class Visit:
     digest: str = ""
     warc_record: bytes = b""
     body_bytes: int = 0  # unpacked
+    licences: list[str] = field(default_factory=list)  # that the page links to
+    awaits_licences: bool = False  # which only the slice's own thread may fetch; see `read_licensed`
 
     @property
     def not_modified(self) -> bool:
@@ -87,9 +101,12 @@ class Visit:
             if not (self.not_modified or self.error):
                 if self.entry.kind != Entry.Kind.LISTING:
                     self.reply = reply = fetcher.rendered(reply, partial(self._parse, fetcher.client))
-                if reply.status not in REDIRECTS:
-                    self._read(reply, fetcher.client)
-            self.body_bytes, reply.body = len(reply.body), b""
+                    self.licences = rsl.named_by(reply)
+                self.awaits_licences = not fetcher.rules.has_licences(self.licences)
+                if reply.status not in REDIRECTS and not self.awaits_licences:
+                    self._read(reply, fetcher)
+            if not self.awaits_licences:
+                self.body_bytes, reply.body = len(reply.body), b""
         except PageError as error:
             self.error = error
         except Busy as busy:
@@ -97,22 +114,43 @@ class Visit:
         self.seconds = time.monotonic() - started
         return self
 
-    def _read(self, reply: Reply, client: Client) -> None:
+    def read_licensed(self, fetcher: Fetcher) -> None:
+        """The rest of `make`, for a page that links to a licence which no other page has needed yet."""
+        assert self.reply is not None
+        try:
+            self._read(self.reply, fetcher)
+        except PageError as error:
+            self.error = error
+        self.body_bytes, self.reply.body = len(self.reply.body), b""
+
+    def _read(self, reply: Reply, fetcher: Fetcher) -> None:
         media = content.media_type(reply)
-        if is_listing(self.entry, reply.url, media):
+        if holds_listing(self.entry, reply, media):
             with _turn_to_parse(reply):
                 self.listing = sitemaps.parse_listing(reply.body, reply.content_type)
             return
         is_wanted = not content.is_vague(media) and _wants(self.entry, self.wanted, media)
         if not (is_wanted or platforms.for_url(reply.url).is_api):
             raise PageError(Reason.UNWANTED_TYPE, media)
-        read = self._parse(client, partial(scanning.pack_and_scan, opt_outs=self.opt_outs, wanted=self.wanted), reply)
+        if linked := fetcher.licensed(reply.url, self.licences):
+            self.opt_outs = "; ".join(filter(None, [self.opt_outs, opt_outs.as_header(linked)]))
+        scan = partial(scanning.pack_and_scan, opt_outs=self.opt_outs, wanted=self.wanted)
+        read = self._parse(
+            fetcher.client, scan, reply, is_foreign=media not in _SAFE_TO_SCAN and not media.startswith("text/")
+        )
         # A page that cannot be scanned is stored all the same, and `extract` gives the reason.
         download = scanning.pack(reply, self.opt_outs) if isinstance(read, PageError) else read
         self.scan, self.digest, self.warc_record = download.scan, download.digest, download.warc_record
 
-    def _parse(self, client: Client, function: Callable[[Reply], Parsed], reply: Reply) -> Parsed | PageError:
+    def _parse(
+        self, client: Client, function: Callable[[Reply], Parsed], reply: Reply, is_foreign: bool = False
+    ) -> Parsed | PageError:
         with _turn_to_parse(reply):
-            if self.entry.suspect or len(reply.body) > SMALL_BYTES or leases.holders_at_work() > MANY_SLICES:
+            if (
+                is_foreign
+                or self.entry.suspect
+                or len(reply.body) > SMALL_BYTES
+                or leases.holders_at_work() > MANY_SLICES
+            ):
                 return client.parse(function, reply)
             return sandbox.attempt(function, reply)

@@ -11,7 +11,6 @@ from itertools import pairwise
 
 from django.conf import settings
 from django.db import connection
-from django.db.models import Min
 
 from crawlmgr.db import database
 from crawlmgr.engine.runtime import cores
@@ -77,9 +76,10 @@ class Loop:
             if self.only is None:
                 self._start_jobs()
             runs = Run.objects.all() if self.only is None else Run.objects.filter(id__in=self.only)
-            active = list(runs.filter(status__in=Run.ACTIVE).values_list("id", "stage", "slot", "site__priority"))
-            wake_at = runs.filter(status=Run.Status.PARKED).aggregate(at=Min("wake_at"))["at"]
-            if wake_at:
+            columns = ("id", "stage", "slot", "site__priority", "status", "wake_at")
+            going = list(runs.filter(status__in=[*Run.ACTIVE, Run.Status.PARKED]).values_list(*columns))
+            active = [run[:4] for run in going if run[4] != Run.Status.PARKED]
+            if wake_at := min((run[5] for run in going if run[4] == Run.Status.PARKED), default=None):
                 pause = min(pause, (wake_at - database.now()).total_seconds())
             elif self.only is not None and not active and not self._workers:
                 return False
@@ -87,9 +87,11 @@ class Loop:
             active.sort(key=lambda run: (run[2] is not None, -run[3], self._served.get(run[0], 0), run[0]))
             self._served = {run_id: self._served.get(run_id, 0) for run_id, *_ in active}
             self._start([(run_id, stage) for run_id, stage, _, _ in active])
+            earlier: set[str] = set()
             for name, stage in all_stages().items():
-                early = stage.can_begin_early(runs.filter(status__in=Run.ACTIVE))
-                self._start([(run_id, name) for run_id in early])
+                if ids := [run_id for run_id, at, _, _ in active if at in earlier]:
+                    self._start([(run_id, name) for run_id in stage.can_begin_early(Run.objects.filter(id__in=ids))])
+                earlier.add(name)
         except database.OUTAGES as error:
             log.warning("The database %s: %s", database.trouble(), error)
         database.let_go()

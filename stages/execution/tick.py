@@ -25,6 +25,8 @@ def tick(only: Collection[int] | None = None) -> list[Run]:
     """The runs that need a message now. Given run ids, it sees to those alone and starts no others."""
     if only is None:
         live.note_tick()
+    elif not _may_need_waking(only):
+        return []
     with database.writing():
         if not _alone():
             return []
@@ -36,6 +38,13 @@ def tick(only: Collection[int] | None = None) -> list[Run]:
             unfinished = unfinished.filter(id__in=only)
         _wake(unfinished, now)
         return _unattended(unfinished, now)
+
+
+def _may_need_waking(run_ids: Collection[int]) -> bool:
+    """A command's loop asks after every slice, and building `tick`'s queries costs more than a small slice does."""
+    waiting = f"SELECT id FROM {Run._meta.db_table} WHERE status = %s OR (status IN (%s, %s) AND wake_at <= %s)"
+    found = database.query(waiting, Run.Status.PARKED.value, *(one.value for one in Run.ACTIVE), database.now())
+    return not {pk for (pk,) in found}.isdisjoint(run_ids)
 
 
 def _alone() -> bool:

@@ -14,7 +14,8 @@ from rich.text import Text
 
 from crawlmgr.console.terminal import printable
 from crawlmgr.engine.outcomes import Outcome, Reason
-from stages.models import Run, Snapshot, StageRun
+from stages.advising import keeping
+from stages.models import Advice, Run, Snapshot, StageRun
 from stages.reporting import progress
 
 MAX_ROWS = 12
@@ -89,6 +90,18 @@ def show_held(out: Console, snapshot: Snapshot) -> None:
     for concern in snapshot.concerns:
         say(out, "\n    ".join([f"  {concern['text']}", *concern["samples"]]))
     say(out, f"  If the change is real, `crawlmgr approve {slug} --snapshot {snapshot.pk}` publishes it.")
+
+
+def show_advice(out: Console, advice: Advice) -> None:
+    slug = advice.site.slug
+    say(out, f"Advice for {slug}: {advice.text}.", "cyan")
+    say(out, f"  {keeping.as_flags(advice)}")
+    say(out, f"  `crawlmgr advice {slug} --apply` makes that change, and runs it again.")
+
+
+def advice_json(advice: Advice) -> dict[str, Any]:
+    names = ("id", "kind", "text", "option", "value")
+    return {"site": advice.site.slug, "run": advice.run_id} | {name: getattr(advice, name) for name in names}
 
 
 class Watch:

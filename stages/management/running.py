@@ -16,6 +16,7 @@ from crawlmgr.console.commands import Command
 from crawlmgr.db import database
 from crawlmgr.errors import Refused
 from crawlmgr.web.formatting import counted
+from stages.advising import keeping
 from stages.execution import leases
 from stages.execution.jobs import foreground
 from stages.execution.loop import Loop
@@ -135,3 +136,9 @@ def _report(out: Console, runs: Sequence[Run]) -> None:
             say(out, f"{run.site.slug} yielded no records: {explain.why_nothing(run)}", "yellow")
         elif len(runs) <= MAX_LINES:
             say(out, f"{run.site.slug}: {counted(records, 'record')}", "green")
+    ids = {run.pk for run in runs}
+    advised = [advice for advice in keeping.all_open().order_by("id") if advice.run_id in ids]
+    for advice in advised[:MAX_LINES]:
+        display.show_advice(out, advice)
+    if len(advised) > MAX_LINES:
+        say(out, f"There is advice for {len(advised):,} sites; `crawlmgr advice` lists it.", "cyan")

@@ -1,5 +1,6 @@
 """The tables of runs, frontiers, pages, jobs, takedowns and leases."""
 
+from stages.models.advice import Advice
 from stages.models.frontier import QUICK_DELAY, Batch, Checkpoint, Entry, Fate
 from stages.models.jobs import Job, Routine, Unit
 from stages.models.leases import Host, Lease, SiteFile, Worker
@@ -10,6 +11,7 @@ from stages.models.takedowns import DeletedSite, Fingerprint, Removal, Tombstone
 
 __all__ = [
     "QUICK_DELAY",
+    "Advice",
     "BackupPlace",
     "Batch",
     "Checkpoint",

@@ -101,6 +101,9 @@ class Checkpoint(models.Model):
     roots = models.JSONField(default=dict)  # by start URL, for those that have moved
     landed = models.JSONField(default=list)  # the origins on which a start URL was read
     seeded = models.JSONField(default=list)  # the origins whose sitemaps are in the frontier
+    probed = models.JSONField(default=list)  # the origins on which other names for a sitemap have been considered
+    vain = models.JSONField(default=dict)  # by URL, when an earlier run guessed at a listing there and found none
+    start_listings = models.JSONField(default=list)  # the listings that a start URL is or leads to
     known_pages_added = models.BooleanField(default=False)
     listings = models.PositiveIntegerField(default=0)
     feeds = models.PositiveIntegerField(default=0)

@@ -26,7 +26,7 @@ class Host(models.Model):
 
 
 class SiteFile(models.Model):
-    """A robots.txt or tdmrep.json."""
+    """A robots.txt, tdmrep.json or licence."""
 
     url = models.CharField(max_length=400, primary_key=True)
     body = models.BinaryField()

@@ -34,6 +34,7 @@ class Page(models.Model):
     etag = models.TextField(blank=True)
     last_modified = models.TextField(blank=True)
     opt_outs = models.TextField(blank=True)  # what the site's own files reserved of it at the time
+    licences = models.JSONField(null=True)  # the RSL documents that it links to, if any
     checked_at = models.DateTimeField()  # the last reply that held it, or said that it is unchanged
     reply_seconds = models.FloatField(default=0)
     digest = models.CharField(max_length=32)  # of the body, and of the headers that bear on its records

@@ -15,20 +15,24 @@ from crawlmgr.engine.net.politeness import Busy
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.records import Record
 from crawlmgr.engine.replies import Reply
+from crawlmgr.web.formatting import counted
 from sites import roots
-from sites.models import Site
+from sites.models import Reach, Site
+from stages.advising import keeping, rules
+from stages.advising.evidence import REFUSALS, Evidence
 from stages.corpus import tombstones
-from stages.crawling import sources, visits
+from stages.crawling import probes, sources, visits
 from stages.crawling.sources import Found
 from stages.execution.leases import LeaseLost, Stopped
 from stages.execution.slices import Park
-from stages.models import Entry
+from stages.models import Advice, Entry
 from stages.on_demand import requester
 
 Kind = Entry.Kind
 
 PAGES = 4
 LISTINGS = 4
+GUESSES = 3  # more, besides those; each costs the site's delay
 
 
 @dataclass
@@ -56,6 +60,7 @@ class Preview:
     listings: list[Sample] = field(default_factory=list)
     pages: list[Sample] = field(default_factory=list)
     cut_short: str = ""  # why
+    advice: Advice | None = None  # as far as the start page shows it
 
 
 def preview(site: Site) -> Preview:
@@ -70,6 +75,7 @@ def preview(site: Site) -> Preview:
             sampler.preview.cut_short = busy.why
         except (Stopped, LeaseLost):
             sampler.preview.cut_short = f"a preview may take only {requester.SECONDS} s"
+    sampler.advise()
     return sampler.preview
 
 
@@ -82,6 +88,8 @@ class _Sampler:
         self.listings: list[Found] = []
         self.linked: list[Found] = []
         self.listed: list[Found] = []
+        self.landed = ""
+        self.lists_pages = False  # the start URL does, wherever they lie
 
     def sample(self) -> None:
         start = sources.start_urls(self.site)[0]
@@ -92,9 +100,36 @@ class _Sampler:
             *announced, guessed = sources.sitemaps(origin := urls.origin(landed), self.fetcher.rules.robots(origin))
             for found in _first_unseen(chain(announced, self.listings, [guessed]), seen, LISTINGS):
                 self._visit(found)
+            further = [*probes.first(origin, self.scope.roots), *probes.others(origin)]
+            for found in _first_unseen(iter(further), seen, GUESSES):
+                if not self.listed:
+                    self._visit(found)
         pages = filter(None, chain.from_iterable(zip_longest(self.listed, self.linked)))
-        for found in _first_unseen((one for one in pages if not self.scope.refusal(one.url)), seen, PAGES - 1):
+        for found in _first_unseen((one for one in pages if not self._refusal(one.url)), seen, PAGES - 1):
             self._visit(found)
+
+    def advise(self) -> None:
+        if not self.landed:
+            return
+        refusals = {one.url: self._refusal(one.url) for one in self.linked}
+        listed = (one.url for one in self.listed if not self._refusal(one.url))
+        inside = list(dict.fromkeys([self.landed, *(url for url, why in refusals.items() if not why), *listed]))
+        seen = Evidence(
+            self.site,
+            starts=[self.landed],
+            roots=list(self.scope.roots),
+            records=len(inside),
+            tally=f"{counted(len(inside), 'page')} found in scope",
+            requested=inside,
+            refused={reason: [url for url, why in refusals.items() if why is reason] for reason in REFUSALS},
+            read=len(self.preview.pages),
+            shells=sum(sample.reason is Reason.EMPTY_SHELL for sample in self.preview.pages),
+            listed_past_limit=max(0, len(inside) - self.site.max_pages) if self.listed else 0,
+        )
+        self.preview.advice = next((one for one in rules.all_for(seen) if keeping.is_news(self.site, one)), None)
+
+    def _refusal(self, url: str) -> Reason | None:
+        return self.scope.refusal(url, anywhere=self.lists_pages)
 
     def _visit(self, found: Found) -> str | None:
         """Returns where it landed, if it could be read."""
@@ -102,11 +137,12 @@ class _Sampler:
         try:
             reply = self.fetcher.get(visits.request_for(found, self.site.wanted), partial(self._admit, found), purpose)
             landed = reply.url
-            is_listing = visits.is_listing(found, landed, content.media_type(reply))
+            is_listing = visits.holds_listing(found, reply, content.media_type(reply))
             if found.kind == Kind.START:
                 root = roots.of_listing(self.site, landed) if is_listing else None
                 moved = {found.url: root or roots.after_redirect(self.site, found.url, landed)}
-                self.scope = roots.scope(self.site, moved)
+                self.scope, self.landed = roots.scope(self.site, moved), landed
+                self.lists_pages = self.site.scope == Reach.AUTO and (is_listing or landed.endswith("/llms.txt"))
             (self._read_listing if is_listing else self._read_page)(replace(found, url=landed), reply)
         except PageError as error:
             if found.kind != Kind.LISTING:
@@ -120,7 +156,9 @@ class _Sampler:
         if page.kind == Kind.START:
             scan = parse(partial(scanning.scan, wanted=self.site.wanted), reply)
             if not isinstance(scan, PageError):
-                self.linked += sources.linked(page, scan.links)
+                root = roots.after_redirect(self.site, page.found_on, page.url, scan.links)
+                self.scope = roots.scope(self.site, {page.found_on: root})
+                self.linked += sources.linked(page, (self.scope.as_own(url) for url in scan.links))
                 self.listings += sources.feeds(page, scan.listings)
         if not self.scope.yields_record(page.url):
             raise PageError(Reason.FOLLOW_ONLY)
@@ -140,7 +178,7 @@ class _Sampler:
         self.preview.listings.append(Sample(found.url, Reason.LISTING_READ, urls=count))
 
     def _admit(self, found: Found, hop: str) -> None:
-        if found.kind == Kind.PAGE and (refusal := self.scope.refusal(hop)):
+        if found.kind == Kind.PAGE and (refusal := self._refusal(hop)):
             raise PageError(refusal, f"it redirects to {hop}")
         if found.kind == Kind.START and self.fetcher.client.is_under_robots_txt(hop):
             self._check_robots(hop)

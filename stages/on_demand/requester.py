@@ -37,7 +37,9 @@ class Requester(Slice):
         self._gate = _PatientGate(self, patience)
         cache = Cache(store, access, str(site.render)) if store else None
         client = Client(self._gate, access, settings.LIMITS)
-        self.fetcher = Fetcher(client, self._gate.obey, site.render, cache, is_taken_down=Tombstones().cover)
+        self.fetcher = Fetcher(
+            client, self._gate.obey, site.render, cache, is_taken_down=Tombstones().cover, licence=site.licence
+        )
 
     def check(self) -> None:
         super().check()

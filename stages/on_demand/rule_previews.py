@@ -69,7 +69,7 @@ def _sample(site: Site, url: str) -> Iterator[Page]:
     scope, tombstones = site.scope_under([]), Tombstones()
     exact = None
     with suppress(ValueError):
-        exact = stored.filter(key=Page.key_for(site.pk, urls.typed_url(url))).first()
+        exact = stored.filter(key=Page.key_for(site.pk, urls.typed_page(url))).first()
     if exact:
         yield from [] if tombstones.cover(exact.url) else [exact]
         return

@@ -1,1 +1,1 @@
-"""Telling people how things stand: status, progress, failures, advice, and the dashboard's figures."""
+"""Telling people how things stand: status, progress, failures, and the dashboard's figures."""

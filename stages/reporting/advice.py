@@ -7,6 +7,8 @@ from sites.options import OPTIONS
 
 _WORDINGS = {
     "rerun --stage fetch --failed-only": "“Retry failed” on the fetch stage",
+    "use --no-detect-traps": "switch “detect traps” off",
+    "use --no-detect-false-pages": "switch “detect false pages” off",
     "--scope host": "the whole host as the scope",
     **{option.flag.split()[0]: f"“{option.field.verbose_name}”" for option in OPTIONS if option.flag},
 }

@@ -36,7 +36,7 @@ class Story:
 def why(typed: str) -> list[Story]:
     """The sites that own the URL come first, then those that only link to it."""
     try:
-        url = urls.typed_url(typed)
+        url = urls.typed_page(typed)
     except ValueError as error:
         raise Refused(str(error)) from None
     latest = Run.objects.filter(latest_of__isnull=False)
@@ -44,6 +44,11 @@ def why(typed: str) -> list[Story]:
     url_key = urls.key(url)
     for keys in database.chunks((Entry.key_of(pk, url_key) for pk in latest.values_list("id", flat=True)), 30_000):
         entries += Entry.objects.filter(key__in=keys).select_related("run__site").prefetch_related("fates")
+    if not any(entry.status != Entry.Status.REFUSED for entry in entries):  # the page may have been asked of its twin
+        twins = (Entry.key_of(pk, urls.twin(url_key)) for pk in latest.values_list("id", flat=True))
+        for keys in database.chunks(twins, 30_000):
+            asked = Entry.objects.filter(key__in=keys).exclude(status=Entry.Status.REFUSED)
+            entries += asked.select_related("run__site").prefetch_related("fates")
     entries.sort(key=lambda entry: (entry.status == Entry.Status.REFUSED, entry.run_id))
     stories = [_story(entry) for entry in entries]
     met = {story.run.pk for story in stories}

@@ -6,7 +6,7 @@ from django_filters.rest_framework import BooleanFilter, CharFilter, ChoiceFilte
 from sites.fields import has_line
 from sites.models import Site
 from sites.schedules import Frequency
-from stages.models import Run
+from stages.models import Advice, Run
 from stages.reporting import site_status
 
 MAX_WORDS = 10
@@ -41,3 +41,9 @@ class RunFilter(FilterSet):  # type: ignore[misc]
         method=lambda runs, _, wanted: (runs.filter if wanted else runs.exclude)(status__in=Run.UNFINISHED)
     )
     created_after = IsoDateTimeFilter("created_at", "gte")
+
+
+class AdviceFilter(FilterSet):  # type: ignore[misc]
+    site = CharFilter("site__slug", help_text="A site's slug.")
+    tag = CharFilter(method=lambda advice, _, tag: advice.filter(site__in=tagged(Site.objects.all(), tag)))
+    kind = ChoiceFilter(choices=Advice.Kind.choices)

@@ -3,6 +3,7 @@
 from django import template
 
 from crawlmgr.engine.outcomes import Reason
+from stages.advising import keeping
 from stages.reporting import advice
 
 register = template.Library()
@@ -12,3 +13,6 @@ register.filter("advice", advice.on)
 @register.filter
 def as_reason(stored: str) -> Reason:
     return Reason(stored)
+
+
+register.filter("change", keeping.change)

@@ -29,3 +29,21 @@ def docx(heading, words):
     return zipped(
         {"word/document.xml": f"<w:document {_WORD}><w:body>{body}</w:body></w:document>", "docProps/core.xml": about}
     )
+
+
+def epub(*chapters, metadata="", **more):
+    """The manifest lists the chapters backwards, so only the spine has their order."""
+    numbers = range(len(chapters))
+    items = "".join(
+        f'<item id="c{n}" href="text/{n}.xhtml" media-type="application/xhtml+xml"/>' for n in numbers[::-1]
+    )
+    spine = "".join(f'<itemref idref="c{n}"/>' for n in numbers)
+    files = {
+        "mimetype": "application/epub+zip",
+        "META-INF/container.xml": '<container><rootfiles><rootfile full-path="o/book.opf"/></rootfiles></container>',
+        "o/book.opf": '<package xmlns="http://www.idpf.org/2007/opf" xmlns:dc="http://purl.org/dc/elements/1.1/">'
+        f"<metadata><dc:title>Pilotage</dc:title>{metadata}</metadata>"
+        f"<manifest>{items}</manifest><spine>{spine}</spine></package>",
+    }
+    pages = {f"o/text/{n}.xhtml": f"<html><head><title/></head><body>{chapters[n]}</body></html>" for n in numbers}
+    return zipped(files | pages | more)

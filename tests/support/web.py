@@ -4,9 +4,11 @@ import contextlib
 import hashlib
 import itertools
 import random
+import re
 import sys
 import threading
 import time
+import zlib
 from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -16,6 +18,7 @@ NOUNS = """anchor barrel canal dune estuary ferry gull harbour inlet jetty keel 
 tide vessel wharf yard beacon cabin deck engine flag galley hull""".split()  # noqa: SIM905
 VERBS = "guards passes shelters outlasts faces carries marks joins hides follows".split()  # noqa: SIM905
 
+_SITE_FILE = re.compile(r"/(robots\.txt|llms\.txt|tdmrep\.json|(wp-)?sitemap([-_]index)?\.(xml|txt)(\.gz)?)")
 _numbers = itertools.count(2)
 
 
@@ -39,6 +42,7 @@ class Answer:
     status: int = 200
     type: str | None = "text/html; charset=utf-8"
     headers: dict = field(default_factory=dict)
+    before: bytes = b""  # sent ahead of the status line
 
 
 def prose(seed, paragraphs=3):
@@ -81,7 +85,7 @@ def sitemap(*locations, index=False):
     return f'<?xml version="1.0"?><{outer} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{entries}</{outer}>'
 
 
-def pdf(words):
+def pdf(words, xmp=b""):
     drawing = f"BT /F1 12 Tf 50 700 Td ({words}) Tj ET"
     objects = [
         "<</Type/Catalog/Pages 2 0 R>>",
@@ -90,8 +94,13 @@ def pdf(words):
         f"<</Length {len(drawing)}>>stream\n{drawing}\nendstream",
         "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
     ]
+    if xmp:
+        packed = zlib.compress(xmp).hex()
+        objects[0] = "<</Type/Catalog/Pages 2 0 R/Metadata 6 0 R>>"
+        filters = "/Filter[/ASCIIHexDecode/FlateDecode]"
+        objects.append(f"<</Type/Metadata/Subtype/XML{filters}/Length {len(packed) + 1}>>stream\n{packed}>\nendstream")
     body = "".join(f"{number} 0 obj{content}\nendobj\n" for number, content in enumerate(objects, 1))
-    return f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\n%%EOF".encode()
+    return f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\nstartxref\n0\n%%EOF".encode()
 
 
 def tree(pages, subject="page"):
@@ -121,7 +130,7 @@ class WebSite:
 
     @property
     def page_paths(self):
-        return [path for path in self.paths if path not in ("/robots.txt", "/sitemap.xml", "/.well-known/tdmrep.json")]
+        return [path for path in self.paths if not _SITE_FILE.search(path)]
 
     def start(self):
         self._server = _Server((self.host, self.port), _Handler)
@@ -179,6 +188,7 @@ class _Handler(BaseHTTPRequestHandler):
                 status, body = 304, b""
         self.close_connection = not whole or "Content-Length" in answer.headers
         asked.status = status
+        self.wfile.write(answer.before)
         self.send_response(status)
         for name, value in (headers | answer.headers).items():
             if value is not None:

@@ -16,6 +16,7 @@ from crawlmgr.web.api.access import HasRole
 from sites.models import Site
 from stages import actions
 from stages.corpus import export_jobs
+from stages.models import Advice
 
 pytestmark = pytest.mark.one_database
 
@@ -55,6 +56,7 @@ ROUTES = {
     "admin:run_urls": (VIEWER, NOBODY),
     "admin:run_rerun": (NOBODY, OPERATOR),
     "admin:run_cancel": (NOBODY, OPERATOR),
+    "admin:advice_list": (VIEWER, OPERATOR),
     "admin:failure_list": (VIEWER, NOBODY),
     "admin:failure_sites": (VIEWER, NOBODY),
     "admin:why": (VIEWER, NOBODY),
@@ -116,6 +118,9 @@ ROUTES = {
     "run-urls": (VIEWER, NOBODY),
     "run-rerun": (NOBODY, OPERATOR),
     "run-cancel": (NOBODY, OPERATOR),
+    "advice-list": (VIEWER, NOBODY),
+    "advice-detail": (VIEWER, NOBODY),
+    **dict.fromkeys(["advice-apply", "advice-dismiss", "advice-apply-many", "advice-dismiss-many"], (NOBODY, OPERATOR)),
     "why-list": (VIEWER, NOBODY),
     "failure-list": (VIEWER, NOBODY),
     "failure-sites": (VIEWER, NOBODY),
@@ -189,6 +194,7 @@ def address(crawled, user, web):
     routes, other = all_routes(), User.objects.create_user("other")
     stored = {
         "job": export_jobs.job_of(export),
+        "advice": Advice.objects.create(site=crawled.site, kind="folder", option="scope", value="host"),
         "saved": saved.save("all", Query(measures=["count"]), "test"),
         "takedown": takedowns.take_down("elsewhere.example", "test", ""),
         "recipient": notifications.add(f"{web.origin}/hook"),

@@ -26,6 +26,7 @@ class ContentType(Protocol):
 
 HTML = ("text/html", "application/xhtml+xml")
 DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
+EPUB = "application/epub+zip"
 
 CONTENT_TYPES = Table(
     "content_types",
@@ -33,6 +34,7 @@ CONTENT_TYPES = Table(
         **dict.fromkeys(HTML, "crawlmgr.engine.content.html"),
         "application/pdf": "crawlmgr.engine.content.pdf",
         DOCX: "crawlmgr.engine.content.docx",
+        EPUB: "crawlmgr.engine.content.epub",
         **dict.fromkeys(["text/plain", "text/markdown", "text/x-markdown"], "crawlmgr.engine.content.text"),
         **dict.fromkeys(
             ["application/json", "application/jsonl", "application/x-ndjson"], "crawlmgr.engine.content.json"
@@ -70,6 +72,7 @@ _ENDINGS = {
     **dict.fromkeys(["rst", "adoc"], "text/plain"),
     **dict.fromkeys(["jsonl", "ndjson"], "application/jsonl"),
     "docx": DOCX,
+    "epub": EPUB,
     "webp": "image/webp",
 }
 
@@ -148,5 +151,7 @@ def _binary_type(body: bytes, declared: str) -> str:
         return declared
     if body.startswith(b"PK\x03\x04") and b"word/document" in body[-65536:]:  # its table of contents comes last
         return DOCX
+    if body.startswith(b"PK\x03\x04") and EPUB.encode() in body[:200]:
+        return EPUB
     shown = next((media for start, media in _SIGNATURES.items() if re.match(start, body, re.DOTALL)), "")
     return shown or (declared if declared and declared not in CONTENT_TYPES else "application/octet-stream")

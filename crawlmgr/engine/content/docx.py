@@ -3,7 +3,9 @@
 import io
 import zipfile
 from dataclasses import replace
+from itertools import islice
 
+from crawlmgr.engine.content.archives import Archive
 from crawlmgr.engine.documents import Document, ExtractionSettings, Scan
 from crawlmgr.engine.dom.markup import parse
 from crawlmgr.engine.limits import MEBIBYTE
@@ -17,7 +19,8 @@ _STYLES = "p[style-name='Title'] => h1:fresh\np[style-name='Quote'] => blockquot
 
 
 def scan(reply: Reply) -> Scan:
-    return Scan()
+    paragraphs = Archive(reply.body, "DOCX").xml("word/document.xml").iter("{*}p")
+    return Scan(lines=list(filter(None, ("".join(one.itertext()).strip() for one in islice(paragraphs, 200)))))
 
 
 def extract(reply: Reply, settings: ExtractionSettings) -> Document:

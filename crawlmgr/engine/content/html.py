@@ -2,15 +2,18 @@
 
 from dataclasses import replace
 
-from crawlmgr.engine.discovery import links
-from crawlmgr.engine.documents import Document, ExtractionSettings, Scan
+from crawlmgr.engine import urls
+from crawlmgr.engine.discovery import links, scripted
+from crawlmgr.engine.documents import INLINE_RSL, Document, ExtractionSettings, Scan
 from crawlmgr.engine.dom import directives, encoding, false_pages, licences, media
-from crawlmgr.engine.dom.markup import Markup, parse
+from crawlmgr.engine.dom.markup import Markup, base_of, parse
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.replies import Reply
 
 STUB_CHARACTERS = 300  # a page with a refresh and no more text than this only forwards its reader
 SMALL_PAGE_LINES = 400
+
+_ALWAYS_FALSE = (Reason.BOT_CHALLENGE, Reason.EMPTY_SHELL)
 
 
 def scan(reply: Reply) -> Scan:
@@ -18,8 +21,12 @@ def scan(reply: Reply) -> Scan:
     found = links.find(markup, lambda: encoding.encoding_of(reply.body, reply.content_type))
     follow = not directives.of(reply.header_values("x-robots-tag"), metas_of(markup)).nofollow
     lines = _visible_lines(markup)
-    if found.refresh and found.refresh_is_plain and sum(map(len, lines)) <= STUB_CHARACTERS:
-        return Scan(found.pages if follow else [], moved_to=found.refresh)
+    if sum(map(len, lines)) <= STUB_CHARACTERS:
+        moved_to = found.refresh if found.refresh_is_plain else None
+        if not moved_to and "location" in markup.html and not reply.header("x-crawler-rendered"):
+            moved_to = _forwarded_by_script(markup_of(reply), found)  # parsed again, as its scripts are gone by now
+        if moved_to:
+            return Scan(found.pages if follow else [], moved_to=moved_to)
     return Scan(found.pages, found.listings, lines=lines) if follow else Scan(lines=lines)
 
 
@@ -28,10 +35,13 @@ def extract(reply: Reply, settings: ExtractionSettings) -> list[Document]:
 
     markup = markup_of(reply)
     metas = metas_of(markup)
+    if INLINE_RSL in markup.html:
+        metas += [(INLINE_RSL, one.text()) for one in markup.rare("script") if one.attrs.get("type") == INLINE_RSL]
     rules = settings.rules.parsed() if settings.rules else None
     if settings.refuse_false_pages:
         # Error pages and challenges are often marked noindex too, and theirs is the more useful reason.
         reason = false_pages.check(markup)
+        reason = reason if settings.detect_false_pages or reason in _ALWAYS_FALSE else None
         if reason and not (reason is Reason.EMPTY_SHELL and rules and rules.fields):  # a shell may carry its data
             raise PageError(reason)
         if directives.of([], metas).noindex:
@@ -52,6 +62,15 @@ def markup_of(reply: Reply) -> Markup:
 def metas_of(markup: Markup) -> list[tuple[str, str]]:
     metas = (meta.attributes for meta in markup.rare("meta", "name"))
     return [(meta["name"] or "", meta["content"] or "") for meta in metas if "content" in meta]
+
+
+def _forwarded_by_script(markup: Markup, found: links.Links) -> str | None:
+    """Each place that the scripts may lead to is added to the links."""
+    references, is_plain = scripted.forwarding(markup)
+    resolved = filter(None, (urls.resolve(reference, base_of(markup)) for reference in references))
+    targets = [url for url in resolved if urls.key(url) != urls.key(urls.without_route(markup.url))]
+    found.pages += [url for url in targets if url not in found.pages]
+    return targets[0] if targets and is_plain else None
 
 
 def _visible_lines(markup: Markup) -> list[str]:

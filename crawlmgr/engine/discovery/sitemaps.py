@@ -1,4 +1,4 @@
-"""Listings of a site's pages: sitemaps and their indexes, in XML or plain text, and RSS and Atom feeds."""
+"""Listings of a site's pages: sitemaps and their indexes, in XML or plain text, feeds, and llms.txt."""
 
 import codecs
 import re
@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from itertools import islice
+
+import orjson
 
 from crawlmgr.engine.codings import GZIP_MAGIC, gunzip
 from crawlmgr.engine.dom.encoding import decode, decode_as, encoding_of, guess
@@ -30,6 +32,12 @@ _LISTING_START = re.compile(rb"%b(?=%b)" % (_PREAMBLE, _ROOT), re.IGNORECASE | r
 _ROOT_OR_HTML = re.compile(rb"(?P<root>%b)|<(?:!doctype\s+html|html|head|body|title)\b" % _ROOT, re.IGNORECASE)
 _NESTED_ENTITY = re.compile(rb"<!ENTITY\s[^>&]{1,200}&(?!amp;)\w")
 _TEXT_LINE = re.compile(rb"[^\s][^\r\n]*")
+_WHOLE_URL = re.compile(rb"https?://\S+\s*")
+_JSON_FEED = re.compile(rb'\s*\{.{0,2000}?"version"\s*:\s*"https?:[\\/]+jsonfeed\.org', re.DOTALL)
+_MARKDOWN_START = re.compile(
+    rb"\s*(?:#|>|[-*] \[)(?=.{0,20000}?(?:\]\(|^\s{0,8}[-*] [^\n]{0,200}https?:))", re.DOTALL | re.MULTILINE
+)
+_MARKDOWN_URL = re.compile(rb"\]\(<?((?:[^\s()<>]|\([^\s()]{0,200}\)){1,2000})|(?<![(\[`])(https?://[^\s<>)`]{1,2000})")
 _TEXT_URL = re.compile(r'(?:https?://|/(?![/*]))[^<>"]*', re.IGNORECASE)
 
 
@@ -50,6 +58,10 @@ class Listing:
 def parse_listing(body: bytes, content_type: str = "") -> Listing:
     """Reads the first `MAX_LISTED_URLS` URLs. A file that is cut or broken yields what comes before the fault."""
     body = _as_utf8(_unpacked(body), content_type)
+    if _JSON_FEED.match(body):
+        return _parse_json_feed(body)
+    if _MARKDOWN_START.match(body) and (linked := _MARKDOWN_URL.findall(body)[:MAX_LISTED_URLS]):
+        return Listing([Listed((inline or bare).decode(errors="replace")) for inline, bare in linked])
     start = _root_position(body[:_HEAD])
     if start is None:
         return _parse_text(body)
@@ -76,6 +88,13 @@ def looks_like_listing(body: bytes) -> bool:
     if b"\0" in head[:4]:
         head = decode(head, html=False).encode()
     return bool(_LISTING_START.match(head))
+
+
+def is_plain_listing(body: bytes) -> bool:
+    """Whether the body is a JSON feed, or lines of URLs. Only a start URL is taken for one."""
+    head = body[:_HEAD].removeprefix(codecs.BOM_UTF8)
+    lines = [line for line in _TEXT_LINE.findall(head)[:20] if not line.startswith(b"#")]
+    return bool(_JSON_FEED.match(head) or (lines and all(_WHOLE_URL.fullmatch(line) for line in lines)))
 
 
 def _unpacked(body: bytes) -> bytes:
@@ -120,6 +139,15 @@ def _root_position(head: bytes) -> int | None:
     if match and not match["root"]:
         raise PageError(Reason.NO_LISTING, "an HTML page")
     return match.start() if match else None
+
+
+def _parse_json_feed(body: bytes) -> Listing:
+    try:
+        items = [item for item in orjson.loads(body)["items"][:MAX_LISTED_URLS] if isinstance(item.get("url"), str)]
+        dates = (str(item.get("date_modified") or item.get("date_published") or "") for item in items)
+        return Listing([Listed(item["url"], _parse_date(date)) for item, date in zip(items, dates, strict=True)])
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise PageError(Reason.BAD_LISTING, "a damaged JSON feed") from None
 
 
 def _parse_text(body: bytes) -> Listing:

@@ -6,9 +6,11 @@ a sign and limits the length of the page's own text: the stronger the sign, the 
 
 import re
 from collections.abc import Mapping
+from urllib.parse import unquote
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from crawlmgr.engine import urls
 from crawlmgr.engine.dom import notices
 from crawlmgr.engine.dom.encoding import decode
 from crawlmgr.engine.dom.markup import Markup, parse
@@ -17,6 +19,7 @@ from crawlmgr.engine.dom.visible import MOST_LINKS, Visible, length_of, text_of,
 from crawlmgr.engine.outcomes import PageError, Reason
 
 # Lengths of a page's own text, in letters.
+_A_FEW_WORDS = 30
 _A_LINE = 80
 _A_NOTICE = 250
 _A_LONG_NOTICE = 900
@@ -52,6 +55,9 @@ _EXCLAMATIONS = re.compile(
     r"^(?:\W*(?:(?:wh)?o+ps|u+ps|oups|uh.?oh|oh no|hmm+|(?:we're |we are )?sorry(?:, but)?|(?:it )?looks like|http|"
     r"error|fehler|erreur|errore?|ошибка|抱歉|404)\b)+\W*(?=\w)"
 )
+_QUOTED = re.compile(r'["“„«「][^"“”„«»「」]{1,200}["”“»」]')
+_WORD = re.compile(r"[^\W_]{3,}")
+_HELP = re.compile(r"doc|help|support|faq|guide|manual|troubleshoot|\bkb\b|wiki|hilfe|aide|ayuda")
 _TRIMMINGS = re.compile(r"^\W+|(?:\W+(?:error )?404)?\W*$")
 
 
@@ -66,9 +72,9 @@ def check(markup: Markup) -> Reason | None:
         return Reason.CONSENT_WALL if _is_long_consent_wall(page, markup) else None
     if _is_challenge(page, markup.tree):
         return Reason.BOT_CHALLENGE
-    if _is_missing(page):
+    if _is_missing(page) and not _explains(page, markup):
         return Reason.SOFT_404
-    if _is_login_wall(page):
+    if _is_login_wall(page) and (page.asks_password or not _explains(page, markup)):
         return Reason.LOGIN_WALL
     if _is_shell(page, markup):
         return Reason.EMPTY_SHELL
@@ -122,6 +128,23 @@ def _is_missing(page: Visible) -> bool:
     return _is_only(page, notices.MISSING)
 
 
+def _explains(page: Visible, markup: Markup) -> bool:
+    """Whether it is a help page about the notice. The notice itself speaks to a reader who wanted something else."""
+    own_words = _QUOTED.sub(" ", _plain(page.text))
+    if _length_below_heading(page) < _A_FEW_WORDS or notices.APOLOGY.search(own_words):
+        return False
+    if notices.EXPLANATION.search(own_words) or (page.has_instructions and page.length > _A_LINE):
+        return True
+    *folders, name = unquote(urls.split(markup.url).path).lower().strip("/").split("/")
+    named_words = set(_WORD.findall(name.partition(".")[0]))
+    is_its_subject = bool(named_words.intersection(_WORD.findall(text_of(page.heading).lower())))
+    return is_its_subject and bool(_HELP.search("/".join(folders))) and not page.controls
+
+
+def _length_below_heading(page: Visible) -> int:
+    return page.length - length_of(text_of(page.heading))
+
+
 def _is_missing_among_teasers(page: Visible) -> bool:
     """The site fills the page with other things, but title and heading agree and the heading's own box is a notice."""
     heading = text_of(page.heading)
@@ -139,7 +162,10 @@ def _is_login_wall(page: Visible) -> bool:
     if _is_headed(page, notices.LOGIN):
         if page.asks_password:
             return page.length <= 2 * _A_NOTICE
-        return page.length <= (_A_NOTICE if _says(page, notices.LOGIN) else _A_LINE) and _is_bare(page)
+        if _says(page, notices.LOGIN):
+            return page.length <= _A_NOTICE and _is_bare(page)
+        has_way_in = page.links or page.controls or _length_below_heading(page) < _A_FEW_WORDS
+        return page.length <= _A_LINE and _is_bare(page) and bool(has_way_in)
     if page.asks_password and page.length <= _A_LINE and _is_bare(page):
         return True
     return _is_only(page, notices.LOGIN)

@@ -3,20 +3,18 @@
 import re
 
 from crawlmgr.engine import urls
-from crawlmgr.engine.dom import jsonld
+from crawlmgr.engine.dom import directives, jsonld
 from crawlmgr.engine.dom.markup import Markup
 from crawlmgr.engine.replies import Reply
 
 MAX_LENGTH = 300
 
-_LINK_HEADER = re.compile(r"<([^<>]{1,300})>[^<>,]{0,200}\brel=\"?license\b", re.IGNORECASE)
 _JSON_LD = re.compile(r'"license"\s*:\s*(?:\[\s*)?(?:\{[^{}]{0,500}?"(?:url|@id)"\s*:\s*)?"([^"]{1,300})"')
 _META_NAMES = ("license", "dc.license", "dcterms.license", "dc.rights.uri")
 
 
 def in_headers(reply: Reply) -> str:
-    match = _LINK_HEADER.search(",".join(reply.header_values("link")))
-    return (match and urls.resolve(match[1], reply.url)) or ""
+    return next((url[:MAX_LENGTH] for url, _ in directives.links(reply, "license")), "")
 
 
 def in_markup(markup: Markup, metas: list[tuple[str, str]]) -> str:

@@ -11,7 +11,7 @@ from crawlmgr.engine import urls
 from crawlmgr.engine.outcomes import PageError, Reason
 
 MAX_NESTING = 5000
-RARE = ("base", "link", "meta", "script", "title", "time", "main", "frame", "iframe")
+RARE = ("base", "link", "meta", "script", "title", "time", "main", "frame", "iframe", "embed", "object")
 
 _STRETCH = 8192  # characters
 _TAG = re.compile(r"<(/?)([a-zA-Z][^\s/<>]*)")

@@ -38,6 +38,23 @@ _IS_GONE = (
     r"(?:might|may) have been (?:re)?moved|has been (?:removed|deleted))"
 )
 
+# How a notice speaks to someone who wanted another page, and how a help page speaks of a notice.
+APOLOGY = re.compile(
+    r"\bsorry|\b(?:wh)?oo+ps|you(?:'re| are| were) looking for|you(?:'ve| have)? requested"
+    r"|(?:back|return) to (?:the )?home|\bleider\b|entschuldig|désolé|lo sentimos|извините|申し訳|抱歉"
+)
+EXPLANATION = re.compile(
+    r"\b(?:this|that|the) (?:error|message|status|code|response|warning|exception)\b"
+    r"|\b(?:it|this|which|404) (?:usually |often )?means\b|\b(?:appears|occurs|happens) (?:when|if)\b"
+    r"|\bis (?:returned|shown|raised|thrown|displayed)\b"
+    r"|\b(?:returns|answers|responds|raises)\b[^.]{0,60}\b(?:when|if)\b"
+    r"|\b(?:if|when) you (?:see|get|receive|cannot|can't)\b|\bto (?:sign|log) in(?: [^.,]{1,30})?, |\bhow to\b"
+    r"|\b(?:open|choose|select|tap|press|run) (?:the |your )?[^.]{1,50}(?:,| and| then) "
+    r"(?:then )?(?:choose|select|tap|press|enter)\b"
+    r"|diese[rs]? (?:fehler|meldung)|cette erreur|ce message|este (?:error|erro|mensaje)|questo errore|эта ошибка"
+    r"|このエラー|[此该]错误"
+)
+
 MISSING = Notice(
     headlines=rf"""
     (?:error |http |fehler |erreur |erro |errore |ошибка )?404(?: error| page| fehler)?; not found

@@ -12,6 +12,7 @@ _LONGEST_FALLBACK = 400
 _MOST_LANDMARKS = 50
 _UNSEEN = frozenset({"script", "style", "template", "svg", "select", "textarea", "head", "title", "-comment"})
 _CONTROLS = frozenset({"button", "label", "legend"})
+_INSTRUCTIONS = frozenset({"pre", "code", "kbd", "samp", "ol", "dl"})
 _MEDIA = frozenset({"img", "video", "audio", "iframe", "frame", "embed", "object", "area"})
 _HEADINGS = frozenset({"h1", "h2", "h3", "h4"})
 _FURNITURE_TAGS = frozenset({"nav", "header", "footer", "aside", "dialog"})
@@ -36,6 +37,8 @@ class Visible:
     links: int = 0
     has_media: bool = False
     asks_password: bool = False
+    controls: int = 0  # buttons and fields
+    has_instructions: bool = False  # code, keys to press or numbered steps
 
 
 def visible_in(tree: LexborHTMLParser, most: int, *, trust_names: bool = True) -> Visible:
@@ -75,6 +78,8 @@ def length_of(text: str) -> int:
 def _look_at(node: LexborNode, seen: Visible, trust_names: bool) -> bool:
     """Notes what the element is, and tells whether to read on inside it."""
     tag = node.tag or ""
+    seen.controls += tag in ("button", "input")
+    seen.has_instructions |= tag in _INSTRUCTIONS and not text_of(node).startswith(("/", "http"))
     if tag in _UNSEEN or tag in _CONTROLS:
         return False
     if tag == "a" and "href" in node.attrs:

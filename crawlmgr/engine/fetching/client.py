@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
-from crawlmgr.engine import platforms
+from crawlmgr.engine import platforms, urls
 from crawlmgr.engine.limits import MEBIBYTE
 from crawlmgr.engine.net.session import Session
 from crawlmgr.engine.outcomes import PageError, Reason
@@ -23,6 +23,8 @@ ROBOTS_BYTES = 8 * MEBIBYTE
 class Client(Session):
     def send(self, request: Request) -> Reply:
         """A URL as its platform fetches it. A redirect is returned, as each hop must pass scope and robots.txt."""
+        if "#" in request.url:
+            return replace(self.send(replace(request, url=urls.without_route(request.url))), url=request.url)
         if stored := self.access.stored_reply(request.url):
             return replace(stored, url=request.url, headers=list(stored.headers))
         return platforms.fetch(request, self) if request.method in ("GET", "HEAD") else self.exchange(request)
@@ -49,6 +51,10 @@ class Client(Session):
         with contextlib.suppress(PageError):
             return self._site_file(origin + TDMREP_PATH, same_path=True)[:MEBIBYTE]
         return b""
+
+    def licence(self, url: str) -> bytes:
+        """An RSL document: empty if there is none, and a `PageError` if its terms cannot be known."""
+        return self._site_file(url)[:MEBIBYTE]
 
     def _site_file(self, first_url: str, *, same_path: bool = False) -> bytes:
         url: str | None = first_url
@@ -82,12 +88,14 @@ def failure(reply: Reply) -> PageError | None:
         reason = Reason.SERVER_ERROR
     else:
         reason = _CLIENT_ERRORS.get(status, Reason.CLIENT_ERROR)
-    said = platforms.for_url(reply.url).complaint(reply)
+    price = reply.header("crawler-price")[:40] if reason is Reason.PAYMENT_REQUIRED else ""
+    said = f"the price is {price}" if price else platforms.for_url(reply.url).complaint(reply)
     return PageError(reason, f"{reply.status_line}: {said}" if said else reply.status_line)
 
 
 _CLIENT_ERRORS = {
     401: Reason.ACCESS_DENIED,
+    402: Reason.PAYMENT_REQUIRED,
     403: Reason.ACCESS_DENIED,
     404: Reason.NOT_FOUND,
     410: Reason.NOT_FOUND,

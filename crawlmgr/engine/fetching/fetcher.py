@@ -4,22 +4,24 @@
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from crawlmgr.engine import content, platforms
+from crawlmgr.engine.documents import HeldLicence
 from crawlmgr.engine.fetching import scanning
 from crawlmgr.engine.fetching.cache import MAX_AGE, Cache, age
 from crawlmgr.engine.fetching.client import Client, failure
 from crawlmgr.engine.fetching.site_rules import Remembered, SiteRules
 from crawlmgr.engine.limits import MAX_REDIRECTS
 from crawlmgr.engine.outcomes import PageError, Reason
-from crawlmgr.engine.policy import opt_outs
+from crawlmgr.engine.policy import opt_outs, rsl
 from crawlmgr.engine.replies import REDIRECTS, Reply, Request, if_changed
 
 RENDERING = ("off", "auto", "always")
 
 _REFRESH = re.compile(rb"(?i)http-equiv\s*=\s*[\"']?refresh")
+_STUB_BYTES = 32 * 1024  # a larger page is not searched for a script that forwards it
 
 
 class Fetcher:
@@ -39,11 +41,12 @@ class Fetcher:
         is_taken_down: Callable[[str], bool] = lambda url: False,
         remembered: Remembered | None = None,
         owner: str = "",
+        licence: HeldLicence = HeldLicence(),  # noqa: B008
     ) -> None:
         self.client, self.obey, self.render, self.cache = client, obey, render, cache
         client.remembered = remembered or self._cached_site_file
-        self.rules = SiteRules(client, obey, client.remembered)
-        self._is_taken_down, self._owner = is_taken_down, owner
+        self.rules = SiteRules(client, obey, client.remembered, is_taken_down)
+        self._is_taken_down, self._owner, self._licence = is_taken_down, owner, licence
 
     def admit(self, url: str) -> None:
         """What can be said without asking the site."""
@@ -59,8 +62,15 @@ class Fetcher:
             raise PageError(Reason.ROBOTS_FORBIDS, platforms.for_url(url).when_forbidden)
         if purpose is None:
             return []
-        opt_outs.refuse(reserved := self.rules.opt_outs(url), purpose)
+        reserved = [*self.rules.opt_outs(url), *self.licensed(url, self.rules.site_licences(url))]
+        if not self._licence.covers(url):
+            opt_outs.refuse(reserved, purpose)
         return reserved
+
+    def licensed(self, url: str, licences: Collection[str]) -> list[opt_outs.OptOut]:
+        """What some RSL documents reserve of a page. Unless the rules have them already, this makes requests."""
+        self.rules.load_licences(licences)
+        return self.rules.licensed(url, licences, must_know=not self._licence.covers(url))
 
     def rendered(self, reply: Reply, parse: Callable[[Callable[[Reply], bool], Reply], object]) -> Reply:
         """The page as a browser shows it, if the site's option asks for that. `parse` runs a function on the page."""
@@ -70,7 +80,7 @@ class Fetcher:
 
         always, owner = self.render == "always", self._owner or f"{reply.url} {reply.fetched_at}"
         renderer = Renderer(self.client, self._may_load, always=always, owner=owner)
-        wanted = renderer.can_render(reply) and (always or parse(scanning.is_shell, reply) is True)
+        wanted = renderer.can_render(reply) and (always or "#" in reply.url or parse(scanning.is_shell, reply) is True)
         return renderer.render(reply) if wanted else reply
 
     def get(
@@ -88,7 +98,7 @@ class Fetcher:
             reply = self._send(replace(request, url=url), known if known and known.url == url else None, purpose)
             if not (target := reply.location if reply.status in REDIRECTS else self._forwards_to(reply)):
                 reply.headers = [pair for pair in reply.headers if pair[0] != opt_outs.SITE_HEADER]
-                if reserved:
+                if reserved := reserved + (self.licensed(url, rsl.named_by(reply)) if purpose else []):
                     reply.headers.insert(0, (opt_outs.SITE_HEADER, opt_outs.as_header(reserved)))
                 return reply
             url = target
@@ -109,7 +119,8 @@ class Fetcher:
         return not self._is_taken_down(url) and self.rules.allow(url)
 
     def _forwards_to(self, reply: Reply) -> str | None:
-        scan = self.client.parse(content.scan, reply) if _REFRESH.search(reply.body) else None
+        may_forward = _REFRESH.search(reply.body) or (len(reply.body) < _STUB_BYTES and b"location" in reply.body)
+        scan = self.client.parse(content.scan, reply) if may_forward else None
         return getattr(scan, "moved_to", None)
 
     def _cached_site_file(self, url: str, download: Callable[[], bytes]) -> bytes:

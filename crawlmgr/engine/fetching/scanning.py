@@ -1,10 +1,12 @@
 """What fetching learns from a reply. It runs in the sandbox where a page is large or suspect."""
 
+import re
 from dataclasses import dataclass, field, replace
 from hashlib import sha1
 
 from crawlmgr.engine import content, platforms, warc
 from crawlmgr.engine.documents import Scan
+from crawlmgr.engine.dom import directives
 from crawlmgr.engine.outcomes import Reason
 from crawlmgr.engine.policy import traps
 from crawlmgr.engine.policy.opt_outs import SITE_HEADER
@@ -12,6 +14,8 @@ from crawlmgr.engine.policy.wanted import Wanted
 from crawlmgr.engine.replies import Reply
 
 BEARING_HEADERS = ("content-type", "x-robots-tag", "tdm-reservation", "content-signal", "content-usage")
+
+_LOAD_MORE = re.compile(rb"<button\b(?![^<>]*hx-get)[^<>]{0,1000}>\s*(?:<span[^<>]{0,200}>\s*)?[Ll]oad [Mm]ore")
 
 
 @dataclass
@@ -41,6 +45,8 @@ def pack_and_scan(reply: Reply, opt_outs: str, wanted: Wanted) -> Download:
 def scan(reply: Reply, wanted: Wanted) -> Scan:
     platform = platforms.for_url(reply.url)
     found = platform.scan(reply)
+    if not platform.is_api and not directives.of(reply.header_values("x-robots-tag"), []).nofollow:
+        found.links += [url for url, _ in directives.links(reply, "next") if url not in found.links]
     found.lines = traps.distinctive(found.lines)
     if wanted.media and not platform.is_api:
         from crawlmgr.engine.dom import media
@@ -62,8 +68,8 @@ def _shown(reply: Reply) -> tuple[list[str], list[str]]:
 
 
 def is_shell(reply: Reply) -> bool:
-    """Whether a page has nothing to say until its scripts have run."""
+    """Whether a page has nothing to say until its scripts have run, or has a button that loads the rest."""
     from crawlmgr.engine.content import html
     from crawlmgr.engine.dom import false_pages
 
-    return false_pages.check(html.markup_of(reply)) is Reason.EMPTY_SHELL
+    return bool(_LOAD_MORE.search(reply.body)) or false_pages.check(html.markup_of(reply)) is Reason.EMPTY_SHELL

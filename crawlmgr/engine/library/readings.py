@@ -49,9 +49,10 @@ class UrlReader:
 
     def read(self, typed: str) -> Reading:
         try:
-            url = urls.typed_url(typed)
+            url = urls.typed_page(typed)
         except ValueError as error:
             return Reading(typed, Reason.BAD_URL, str(error))
+        url = urls.without_route(url) if self.fetcher.render == "off" else url
         source = self.source or urls.host(url)
         reading = self._read(url, source)
         for companion in platforms.for_url(url).companions(url) if reading.records else []:

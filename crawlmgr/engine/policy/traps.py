@@ -4,6 +4,8 @@ A page is *new* if it has a line of text that the run has not met, dates, counte
 Otherwise it is *stale*. Each request counts against three lanes: URLs of its shape, its section of the site, and links
 from pages that look like the one that named it. A lane closes after `BUDGET` stale pages, and opens again as soon as
 one of them turns out to have led to a new page, which is why a long archive is never cut off.
+
+Each version and translation of a site is read as if it were alone, since those repeat one another and yet end.
 """
 
 import re
@@ -16,6 +18,7 @@ from urllib.parse import unquote_plus
 import orjson
 
 from crawlmgr.engine import urls
+from crawlmgr.engine.policy import editions
 
 FORMAT = 1
 BUDGET = 30
@@ -23,6 +26,8 @@ MAX_LINES = 300  # of a page's longest
 SHORT_LINE = 160
 REMEMBERED = 4096
 MAX_LANES = 2000
+MAX_EDITIONS = 64
+MAX_THIN_EDITIONS, THIN = 8, 3  # with fewer pages than this, as in an endless chain of /v1/, /v2/ and so on
 
 _CALENDAR_WORDS = frozenset(
     """january february march april may june july august september october november december
@@ -68,10 +73,11 @@ class Traps:
         self._lines = _Recent(*state.get("lines", ()))
         self._paths = _Recent(*state.get("paths", ()))
         self._stale: dict[str, int] = state.get("stale", {})  # by lane; 0 says that its last page was new
+        self._editions: dict[str, int] = state.get("editions", {})  # their pages
 
     def save(self) -> bytes:
         state = {"format": FORMAT, "lines": self._lines.save(), "paths": self._paths.save(), "stale": self._stale}
-        return zlib.compress(orjson.dumps(state), 1)
+        return zlib.compress(orjson.dumps(state | {"editions": self._editions}), 1)
 
     def closed_lane(self, lead: Lead) -> str | None:
         """The URL shape of the trap that a link leads into, or None if it is worth a request."""
@@ -87,7 +93,7 @@ class Traps:
 
     def observe(self, lead: Lead, lines: list[str]) -> int:
         """Count a fetched page by its `distinctive` lines, and return the trail for its links."""
-        if not lines:  # nothing is known of its text, as with a PDF
+        if not lines:  # nothing is known of its text, as with an image
             return 0
         trail = self._read(lead, lines)
         self.count(lead, new=not trail)
@@ -119,13 +125,25 @@ class Traps:
         longest.sort(key=len, reverse=True)
         echoes = set(_WORD.findall(unquote_plus(lead.url.split("/", 3)[3]).lower())) | _CALENDAR_WORDS
         new_lines, is_small, is_plain = 0, len(longest) < 100, self._is_plain(lead)
-        for line in self._lines.add_all(longest):
+        salt = self._salt(lead.url)
+        for line in self._lines.add_all(longest, salt):
             # Reducing a line is the costly step, and a page that is plainly new can do without most of it.
             if new_lines < 3 or (is_small and len(line) < SHORT_LINE and (not is_plain or _DIGIT.search(line))):
-                new_lines += self._lines.add(_hash(_reduce(line, echoes)))
+                new_lines += self._lines.add(_hash(_reduce(line, echoes)) ^ salt)
             elif not is_small:
                 break
         return 0 if new_lines else _hash(" ".join(sorted({_reduce(line, echoes) for line in longest[:3]}))) | 1
+
+    def _salt(self, url: str) -> int:
+        """What sets the lines of one edition apart from the same lines in another."""
+        version, language, _ = editions.of(url)
+        name, known = f"{version} {language}".strip(), self._editions
+        if name and name not in known and version.lower() not in editions.CURRENT:
+            thin = sum(pages < THIN for pages in known.values())
+            name = name if len(known) < MAX_EDITIONS and thin < MAX_THIN_EDITIONS else ""
+        if name:
+            known[name] = known.get(name, 0) + 1
+        return _hash(name)
 
 
 class _Recent:
@@ -146,9 +164,9 @@ class _Recent:
         self._age()
         return new
 
-    def add_all(self, lines: list[str]) -> list[str]:
+    def add_all(self, lines: list[str], salt: int = 0) -> list[str]:
         """Those that were new."""
-        hashes = [zlib.crc32(line.encode("utf-8", "replace")) for line in lines]
+        hashes = [zlib.crc32(line.encode("utf-8", "replace"), salt) for line in lines]
         unknown = set(hashes) - self.young - self.old
         new = list(compress(lines, map(unknown.__contains__, hashes)))
         self.young.update(hashes)

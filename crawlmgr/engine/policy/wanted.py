@@ -8,10 +8,19 @@ from crawlmgr.engine import content, urls
 MEDIA = {"images": "image/", "videos": "video/"}
 
 _LEAD_TO_OTHERS = ("html", "uri_list")  # downloaded for their links, whether or not they yield records
-_ENDINGS = {"pdf": "pdf", "docx": "docx", "txt": "text", "md": "text", "json": "json", "jsonl": "json", "xml": "xml"}
+_ENDINGS = {
+    "pdf": "pdf",
+    "docx": "docx",
+    "epub": "epub",
+    "txt": "text",
+    "md": "text",
+    "json": "json",
+    "jsonl": "json",
+    "xml": "xml",
+}
 # Known without asking to hold no text that the built-in types can extract.
 _NO_TEXT = frozenset(
-    """7z aac apk avi avif bin bmp bz2 css deb dll dmg doc eot eps epub exe flac flv gif heic ico iso jar jpeg jpg m4a
+    """7z aac apk avi avif bin bmp bz2 css deb dll dmg doc eot eps exe flac flv gif heic ico iso jar jpeg jpg m4a
     m4v mkv mov mp3 mp4 mpeg mpg msi odp ods odt ogg ogv otf pkg png ppt pptx psd rar rpm svg swf tar tgz tif tiff ttf
     wasm wav webm webp whl wmv woff woff2 xls xlsx xz zip zst""".split()  # noqa: SIM905
 )

@@ -26,7 +26,7 @@ def parse(typed: str) -> tuple[str, bool]:
     """The target, and whether it is a domain. A bare host name is; anything with a scheme or a path is one page."""
     typed = typed.strip()
     try:
-        url = urls.typed_url(typed.removeprefix("*."))
+        url = urls.typed_page(typed.removeprefix("*."))
     except ValueError as error:
         raise Refused(str(error)) from None
     is_domain = "/" not in typed and "?" not in typed

@@ -104,6 +104,6 @@ def remains(tombstone: Tombstone) -> Remains:
 
 def _key(typed: str) -> str:
     try:
-        return urls.key(urls.typed_url(typed))
+        return urls.key(urls.typed_page(typed))
     except ValueError as error:
         raise Refused(str(error)) from None

@@ -53,7 +53,9 @@ class Network:
 
     def index(self, url: str) -> int:
         found = self._by_url.get(url)
-        return self._by_key.get(urls.key(url), NOWHERE) if found is None else found
+        if found is None and (found := self._by_key.get(key := urls.key(url))) is None:
+            return self._by_key.get(urls.twin(key), NOWHERE)  # a key begins with its host
+        return found
 
     def links(self) -> Iterator[tuple[Indexes, Indexes]]:
         """Sources and their targets, some thousands at a time."""

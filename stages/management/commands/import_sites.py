@@ -4,10 +4,13 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from crawlmgr.accounts.audit import command_user
 from crawlmgr.console import commands
 from crawlmgr.console.terminal import printable
+from crawlmgr.db import database
 from crawlmgr.errors import Refused
 from sites import lists
+from sites.operations import log_licence
 from stages import operations
 
 
@@ -30,7 +33,10 @@ class Command(commands.Command):
             rows = "1 row has" if plan.bad_rows == 1 else f"{plan.bad_rows:,} rows have"
             raise Refused(f"{rows} problems, so nothing was imported; --skip-errors imports the others")
         if not options["dry_run"]:
-            operations.apply_import(plan)
+            with database.writing():
+                operations.apply_import(plan)
+                for change in (*plan.added, *plan.changed):
+                    log_licence(change.before.publisher_licence if change.before else "", change.site, command_user())
             self.stdout.write(_summary(plan, "added", "changed", "skipped"))
 
     def _show(self, plan: lists.ImportPlan) -> None:

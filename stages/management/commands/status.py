@@ -9,8 +9,10 @@ from rich.console import Console
 
 from crawlmgr.console import commands
 from crawlmgr.console.terminal import printable
+from crawlmgr.web.formatting import counted
 from sites import operations as site_operations
 from sites.models import Site
+from stages.advising import keeping
 from stages.management import display
 from stages.management.display import say
 from stages.models import Run, StageRun
@@ -33,11 +35,9 @@ class Command(commands.Command):
             site.runs.all()[:RUNS_SHOWN] if site else Run.objects.filter(latest_of__isnull=False)
         )
         if options["json"]:
-            self.stdout.write(
-                json.dumps(
-                    [_run_json(run) for run in runs.prefetch_related("snapshots")], cls=DjangoJSONEncoder, indent=2
-                )
-            )
+            advice = {one.run_id: display.advice_json(one) for one in keeping.all_open()}
+            rows = [_run_json(run) | {"advice": advice.get(run.pk)} for run in runs.prefetch_related("snapshots")]
+            self.stdout.write(json.dumps(rows, cls=DjangoJSONEncoder, indent=2))
         elif site:
             _show_site(display.console(self.stdout), site, list(runs))
         else:
@@ -64,7 +64,12 @@ class Command(commands.Command):
         width = max(4, *(len(row[0]) for row in rows))
         header = ("site", "latest run", "started", "records", "next run")
         lines = (f"{a:<{width}}  {b:<19}  {c:<16}  {d:>9}  {e}".rstrip() for a, b, c, d, e in [header, *rows])
-        return self.stdout.write("\n".join(lines))
+        self.stdout.write("\n".join(lines))
+        if advised := keeping.all_open().count():
+            self.stderr.write(
+                f"There is advice for {counted(advised, 'site')}; `crawlmgr advice` lists it.", style_func=str
+            )
+        return None
 
 
 def _show_site(out: Console, site: Site, runs: list[Run]) -> None:
@@ -81,6 +86,9 @@ def _show_site(out: Console, site: Site, runs: list[Run]) -> None:
     out.print("", history, "", sep="\n")
     if site.state.held:
         display.show_held(out, site.state.held)
+        out.print()
+    for advice in keeping.all_open().filter(site=site):
+        display.show_advice(out, advice)
         out.print()
     say(out, f"Counts of {runs[0]}:")
     return display.show_counts(out, runs[:1])

@@ -15,6 +15,7 @@ from crawlmgr.engine.fetching.rendering import browsers
 from crawlmgr.engine.limits import MEBIBYTE, Limits
 from crawlmgr.engine.net import guard
 from crawlmgr.engine.outcomes import PageError, Reason
+from crawlmgr.system.takedown import operations as takedowns
 from stages.models import Fate, Tombstone
 from tests.support.crawling import crawl, rerun
 from tests.support.processes import wait_until
@@ -163,3 +164,32 @@ def test_a_rendered_page_loads_nothing_that_was_taken_down_in_a_read_as_in_a_run
     assert answer.status_code == 200 and "harbour" not in answer.content.decode()
     crawl(web, render="always")
     assert web.paths.count("/app.js") == 2 and "/api/" not in web.paths
+
+
+def test_hash_routes_are_pages_of_their_own(state, serve):
+    router = """(onhashchange = async () => {
+    root.innerHTML = await (await fetch('/api/' + location.hash.slice(2))).json() })()"""
+    menu = '<a href="#/">home</a> <a href="#/keys">keys</a> <a href="#/tapes">tapes</a>'
+    routes = {f"/api/{name}": data(f"the view {name}", menu) for name in ("", "keys", "tapes")}
+    web = serve(routes | {"/": Answer(SHELL), "/app.js": script(router)})
+    crawled = crawl(web, render="auto")
+    assert crawled.paths == ["/", "/#/keys", "/#/tapes"] and crawled.holding("the view keys") == 1
+    assert not any("#" in path for path in web.paths)
+    takedowns.take_down(f"{web.url}#/keys", "test", "")
+    assert crawled.paths == ["/", "/#/tapes"]
+
+
+@pytest.mark.parametrize(
+    "trigger",
+    [
+        "<button onclick='more()'>Load more</button><form action='/sent'><button>Show more</button></form>",
+        "<div style='height: 3000px'></div><script>onscroll = () => n < 9 && more()</script>",
+    ],
+    ids=["button", "scrolling"],
+)
+def test_what_a_page_loads_on_request_is_loaded(state, serve, trigger):
+    more = """<script>let n = 0; async function more() { const reply = await fetch('/part/' + ++n);
+    if (reply.ok) late.insertAdjacentHTML('beforeend', await reply.json()) }</script><div id=late></div>"""
+    routes = {"/part/1": data("one"), "/part/2": data("two", "<a href='/old'>old</a>"), "/old": text("An old post.")}
+    web = serve(routes | {"/": page("home", extra=more + trigger)})
+    assert crawl(web, render="always").paths == ["/", "/old"] and "/sent?" not in web.paths

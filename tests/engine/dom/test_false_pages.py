@@ -89,6 +89,15 @@ FALSE_PAGES = {
 }
 
 REAL_PAGES = [
+    (
+        "Resource not found",
+        "<h1>Resource not found</h1><p>You get this error if the requested resource does not exist.</p>",
+    ),
+    ("404", '<h1>404</h1><p>If you see "Sorry, this page does not exist", compare the link with the mail.</p>'),
+    ("File not found", f"<h1>File not found</h1><p>{SENTENCE}</p><pre>ferry --check</pre>"),
+    ("Sign in", "<h1>Sign in</h1><p>Use the number that is printed on your season ticket.</p>"),
+    ("Invoices", "<h1>Invoices</h1><p>You must be signed in to view them. Open the menu and choose Billing.</p>"),
+    ("Seite nicht gefunden", "<h1>Seite nicht gefunden</h1><p>Diese Meldung zeigt die App bei alten Links.</p>"),
     ("404", f"<h1>404</h1>{PROSE}"),
     ("404", f"<h1>404</h1><p>{SENTENCE * 4}</p>"),
     ("Page not found", f"<h1>Page not found</h1><p>“This page does not exist”, it says.</p>{PROSE}"),
@@ -165,3 +174,9 @@ def test_a_page_that_is_only_a_cookie_banner_is_a_wall():
 )
 def test_a_bot_defence_is_told_from_an_ordinary_refusal(status, headers, body, expected):
     assert is_challenge(status, headers, body.encode()) is expected
+
+
+def test_a_help_page_may_be_known_by_its_address_alone():
+    body = bare("Page not found", "<h1>Page not found</h1><p>Check that the link was copied whole from the mail.</p>")
+    assert verdict(body, "https://example.com/help/page-not-found") is None
+    assert verdict(body, "https://example.com/help/billing") is Reason.SOFT_404

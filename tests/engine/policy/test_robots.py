@@ -19,7 +19,7 @@ def allows(text, path):
         "User-agent: *\nDisallow: /\nUser-agent: CrawlMgr/2.0 (ours)\nDisallow: /x",
         "User-agent: crawlmgr\nDisallow: /z\nUser-agent: other\nDisallow: /\nUser-agent: crawlmgr\nDisallow: /x",
         "User-agent: crawl\nDisallow: /y\nUser-agent: crawlmgr-news\nDisallow: /y\nUser-agent: *\nDisallow: /x",
-        "User-agent: crawlmgr\nSitemap: /s.xml\nContent-Signal: search=yes\n\nUser-agent: other\nDisallow: /x",
+        "User-agent: crawlmgr\nSitemap: /s.xml\n\nUser-agent: other\nDisallow: /x",
         "Disallow: /y\nUser-agent: other, crawlmgr\nDisallow: /x",
     ],
 )

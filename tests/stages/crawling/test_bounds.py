@@ -35,7 +35,7 @@ def site_of(*links, **routes):
 def test_thousands_of_links_are_counted_and_every_report_says_so(state, serve, admin):
     web = serve({"/": page("home", *paths("a", 4000)), "/a0": page("first", *paths("b", 4000))})
     crawled = crawl(web, max_pages=2)
-    assert (crawled.run.entries.count(), len(crawled.records)) == (1002, 2)
+    assert (crawled.run.entries.count(), len(crawled.records)) == (1003, 2)
     discover = crawled.stage("discover")
     assert (discover.inputs, discover.reasons[Reason.UNLISTED_LINK]) == (8002, 7000)
 

@@ -34,3 +34,12 @@ def test_a_block_is_reported_and_not_tried_again(state, serve):
     web = serve({"/": Answer(CHALLENGE, 503)})
     assert crawl(web).run.reason == Reason.BOT_CHALLENGE
     assert web.page_paths == ["/"]
+
+
+def test_a_site_can_keep_its_false_pages_but_not_those_marked_noindex(state, serve):
+    gone = "<title>Page not found</title><h1>Page not found</h1><p>The page you are looking for does not exist.</p>"
+    web = serve(
+        {"/": page("home", "/a", "/b"), "/a": Answer(gone), "/b": page("b", headers={"X-Robots-Tag": "noindex"})}
+    )
+    assert crawl(web).paths == ["/"]
+    assert crawl(web, detect_false_pages=False).paths == ["/", "/a"]

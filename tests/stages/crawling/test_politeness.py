@@ -29,7 +29,7 @@ def together(*sites):
 def test_the_delay_counts_from_the_end_of_each_reply_robots_txt_and_hops_included(state, serve):
     web = serve(tree(3) | {"/p1": redirect("/moved"), "/moved": page("moved")}, latency=0.05)
     crawl(web, delay=0.15)
-    assert len(web.log) == 7 and min(gaps(web.log)) >= 0.15
+    assert len(web.log) == 13 and min(gaps(web.log)) >= 0.15
 
 
 @pytest.mark.one_database

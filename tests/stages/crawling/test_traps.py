@@ -2,6 +2,7 @@
 
 import calendar
 import itertools
+import re
 import secrets
 from datetime import date, timedelta
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -10,7 +11,7 @@ import pytest
 
 from crawlmgr.engine.outcomes import Reason
 from tests.support.crawling import crawl
-from tests.support.web import NOUNS, Answer, html, page, prose, text
+from tests.support.web import NOUNS, Answer, html, page, pdf, prose, text
 
 FACETS = {
     "colour": "red green blue black",
@@ -144,3 +145,58 @@ def test_pages_that_differ_only_in_their_data_are_no_trap(state, serve, data):
         f"/item?id={n}": Answer(html("an item", f"/item?id={min(n + 1, 49)}", extra=data.format(n))) for n in range(50)
     }
     assert len(crawl(serve({"/": page("home", "/item?id=0")} | routes)).records) == 51
+
+
+def meetings(paper):
+    """Endless, each with a date and a link to its paper."""
+
+    def answer(asked):
+        number = int(re.search(r"\d+", asked.path)[0])
+        day = f"{date(2022, 1, 1) + timedelta(number):%d %B %Y}"
+        if asked.path.endswith(".pdf"):
+            return (
+                Answer(pdf(paper(number, day)), type="application/pdf")
+                if number < 45 or paper is dated
+                else Answer(status=404)
+            )
+        return framed(f"<p>Held on {day}</p>", f"/papers/{number}.pdf", f"/meeting?id={number + 1}")
+
+    routes = {"/": page("home", *(f"/meeting?id={n}" for n in range(45)))}
+    return routes | {"*": lambda asked: answer(asked) if re.search(r"\d", asked.path) else Answer(status=404)}
+
+
+def dated(number, day):
+    return f"Nothing was decided on {day}."
+
+
+@pytest.mark.one_database
+def test_dated_pages_go_on_for_as_long_as_their_documents_are_new(state, serve):
+    web = serve(meetings(lambda n, day: f"The motion on the {NOUNS[n % 30]} and the {NOUNS[n // 30]} was carried."))
+    assert crawl(web, max_pages=400).holding("The motion on") == 45 and len(web.page_paths) < 170
+
+
+@pytest.mark.one_database
+def test_documents_that_only_repeat_the_date_keep_no_trap_open(state, serve):
+    crawl(web := serve(meetings(dated)), max_pages=400)
+    assert len(web.page_paths) < 130
+
+
+@pytest.mark.parametrize("names", [["v1", "v2", "v3", "latest"], ["en", "de", "fr", "pt-br"]])
+@pytest.mark.one_database
+def test_each_edition_of_a_manual_is_crawled(state, serve, names):
+    routes = {"/": page("home", *(f"/{name}/c0" for name in names))}
+    for name in names:
+        routes |= {f"/{name}/c{n}": page(f"chapter {NOUNS[n]}", *(f"c{n}" for n in range(20))) for n in range(20)}
+    assert set(crawl(serve(routes)).fates("fetch").values()) == {Reason.FETCHED}
+
+
+@pytest.mark.one_database
+def test_endless_versions_end_unless_the_site_says_otherwise(state, serve):
+    def version(asked):
+        number = re.fullmatch(r"/v(\d+)/a", asked.path)
+        return framed("", f"/v{int(number[1]) + 1}/a") if number else Answer(status=404)
+
+    web = serve({"/": page("home", "/v1/a"), "*": version})
+    crawl(web, max_pages=60)
+    assert len(web.page_paths) <= 42
+    assert crawl(web, detect_traps=False).stage("fetch").reasons[Reason.PAGE_LIMIT] == 1

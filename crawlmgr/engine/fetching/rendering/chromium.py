@@ -19,6 +19,8 @@ from crawlmgr.engine.replies import Reply
 QUIET_SECONDS = 0.5  # without a request or a change, after which a page is taken as finished
 BLANK_SECONDS = 3  # the same for a page that shows next to nothing yet
 SETTLING_SECONDS = 6  # for one that never comes to rest
+MORE_ROUNDS, MORE_SECONDS = 30, 12  # of scrolling, and of pressing "load more"
+REACTING_SECONDS = 0.3  # for a page to begin to load more
 
 _ARGUMENTS = [
     # No name or address resolves, so what routing does not see (WebSockets, prefetches, workers) goes nowhere.
@@ -50,6 +52,26 @@ _SERIALISE = """() => {
   return '<!doctype html>' + copy(document.documentElement).outerHTML;
 }"""
 
+# Only a control that leads nowhere by itself is pressed: a link is followed by the crawl, and a form is left alone.
+_ASK_FOR_MORE = r"""() => {
+  const more = new RegExp('^\\W*((load|show|view|see) (more|older|earlier)|' +
+    'more (posts|results|articles|stories|items)|' +
+    'older (posts|entries)|(mehr|weitere( \\S+)?) (laden|anzeigen)|(charger|voir|afficher) plus|' +
+    '(cargar|ver|mostrar|carregar) m(ás|ais)|(carica|mostra) altr|meer laden|(показать|загрузить) (ещё|еще|больше)|' +
+    'もっと見る|さらに表示|加载更多|查看更多|더 ?보기)', 'i');
+  const isIdle = one => !one.disabled && !(one.form && one.type === 'submit') &&
+    /^(#|javascript:|$)/.test(one.getAttribute('href') ?? '') && !/^#!?\/./.test(one.getAttribute('href') ?? '');
+  const controls = [...document.querySelectorAll('button, a, [role=button], input[type=button]')];
+  const control = controls.reverse().find(one =>
+    one.offsetParent && isIdle(one) && !one.closest('nav, header') &&
+    more.test((one.innerText || one.value || '').trim()));
+  for (const box of [document.scrollingElement, ...document.querySelectorAll('main, main > *, body > *, body > * > *')])
+    if (box && box.scrollHeight > box.clientHeight) box.scrollTop = box.scrollHeight;
+  dispatchEvent(new Event('scroll'));
+  control?.click();
+  return Boolean(control);
+}"""
+
 
 class _Tab:
     def __init__(self, to_render: ToRender, page: Page, parent: Connection) -> None:
@@ -65,18 +87,41 @@ class _Tab:
         self._settle()
         if self.moved_to:
             return Shown(moved_to=self.moved_to)
+        self._load_more()
         html = self.page.evaluate(_SERIALISE)
         if len(html) > self.to_render.most_bytes:
             return PageError(Reason.TOO_LARGE, f"more than {self.to_render.most_bytes:,} bytes when rendered")
         return Shown(html)
 
+    @property
+    def _own_time(self) -> float:
+        return time.monotonic() - self.loading_seconds
+
+    def _state(self) -> list[int]:
+        """The lengths of the markup and of the text."""
+        return list(self.page.evaluate(f"document.documentElement ? {_STATE} : [0, 0]"))
+
     def _settle(self) -> None:
-        started, state = time.monotonic(), None
-        while not self.moved_to and time.monotonic() - started - self.loading_seconds < SETTLING_SECONDS:
+        until, state = self._own_time + SETTLING_SECONDS, None
+        while not self.moved_to and self._own_time < until:
             self.page.wait_for_timeout(100)
-            if state != (state := self.page.evaluate(f"document.documentElement ? {_STATE} : [0, 0]")):
+            if state != (state := self._state()):
                 self.last_change = time.monotonic()
             if time.monotonic() - self.last_change > (QUIET_SECONDS if state[1] > 100 else BLANK_SECONDS):
+                return
+
+    def _load_more(self) -> None:
+        """For as long as the text grows."""
+        until = self._own_time + MORE_SECONDS
+        for _ in range(MORE_ROUNDS):
+            (markup, text), asked = self._state(), time.monotonic()
+            if self._own_time > until or markup > self.to_render.most_bytes / 2:
+                return
+            pressed = self.page.evaluate(_ASK_FOR_MORE)
+            self.page.wait_for_timeout(REACTING_SECONDS * 1000)
+            if pressed or self.last_change > asked or self._state()[0] != markup:
+                self._settle()
+            if self.moved_to or self._state()[1] <= text:
                 return
 
     def _route(self, route: Route) -> None:
@@ -114,7 +159,8 @@ class _Tab:
             return route.fulfill(
                 content_type="text/html; charset=utf-8", body=self.to_render.html.encode(errors="replace")
             )
-        if is_own and route.request.method == "GET" and route.request.url.partition("#")[0] != self.to_render.url:
+        is_elsewhere = urls.without_route(route.request.url) != urls.without_route(self.to_render.url)
+        if is_own and route.request.method == "GET" and is_elsewhere:
             self.moved_to = route.request.url
         return route.fulfill(status=204)  # which leaves the page as it is
 

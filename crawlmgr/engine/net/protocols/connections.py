@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import io
+import re
 import socket
 import time
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from urllib3 import HTTPConnectionPool, HTTPSConnectionPool
 from urllib3.connection import HTTPConnection, HTTPSConnection
 
 from crawlmgr.engine.net.access import Access
+from crawlmgr.engine.net.protocols import heads
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,11 @@ class _DeadlineReader(socket.SocketIO):
     """A socket's timeout is for each read, so a server that drips its headers or body would never meet it."""
 
     _sock: socket.socket
+    has_ended = False  # the reply has, so only what is buffered is left to read
 
     def readinto(self, buffer: Any) -> int | None:
+        if self.has_ended:
+            return 0
         current = exchange.get()
         while (left := current.deadline - time.monotonic()) > 0:
             current.check()
@@ -49,9 +54,37 @@ class _Response(http.client.HTTPResponse):
     def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
         super().__init__(sock, *args, **kwargs)
         # The reader from makefile() keeps the socket open while the body is read, so it is kept and only retyped.
-        raw = self.fp.detach()
+        raw: Any = self.fp.detach()
         raw.__class__ = _DeadlineReader
         self.fp = io.BufferedReader(raw, 65536)
+        self._socket, self._reader = sock, raw
+
+    def begin(self) -> None:
+        head = heads.read(self.fp)
+        self.code = self.status = head.status
+        self.reason, self.version = head.reason, 11 if head.version >= "1.1" else 10
+        self.headers = self.msg = http.client.HTTPMessage()
+        for name, value in head.fields:
+            self.headers[name] = value
+        connection, lengths = self._tokens("connection"), set(self._tokens("content-length"))
+        has_body = head.status not in (101, 204, 304) and self._method != "HEAD"  # type: ignore[attr-defined]
+        self.chunked, self.chunk_left = has_body and "chunked" in self._tokens("transfer-encoding"), None
+        self.length = None if has_body else 0
+        if has_body and not self.chunked and len(lengths) == 1 and re.fullmatch("[0-9]{1,18}", length := min(lengths)):
+            self.length = int(length)
+        stays_open = "close" not in connection and (self.version == 11 or "keep-alive" in connection)
+        self.will_close = not stays_open or head.status == 101 or (self.length is None and not self.chunked)
+
+    def _tokens(self, name: str) -> list[str]:
+        return [token.strip() for value in self.headers.get_all(name, ()) for token in value.lower().split(",")]
+
+    def _close_conn(self) -> None:
+        """The reply is over. If the server has sent more, the next request could take the rest for its own reply."""
+        self._reader.has_ended = True
+        if self.fp.peek(1):
+            with contextlib.suppress(OSError):
+                socket.socket.shutdown(self._socket, socket.SHUT_RDWR)  # which the pool notices, with TLS too
+        super()._close_conn()  # type: ignore[misc]
 
 
 class _Guarded(HTTPConnection):

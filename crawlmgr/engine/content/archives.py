@@ -1,0 +1,51 @@
+"""The ZIP files that office documents and books are. Each part is read within one limit on unpacked bytes."""
+
+import io
+import posixpath
+import zipfile
+import zlib
+from typing import Any
+from urllib.parse import unquote
+
+from crawlmgr.engine.limits import MEBIBYTE
+from crawlmgr.engine.outcomes import PageError, Reason
+
+MAX_UNPACKED = 200 * MEBIBYTE  # of the parts that are read; images are not
+
+
+class Archive:
+    def __init__(self, body: bytes, kind: str) -> None:
+        self._kind, self._left = kind, MAX_UNPACKED
+        try:
+            self._zip = zipfile.ZipFile(io.BytesIO(body))
+        except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
+            raise self.damaged(error) from None
+        self.names = set(self._zip.namelist())
+
+    def read(self, name: str) -> bytes:
+        try:
+            part = self._zip.getinfo(name)
+            if part.flag_bits & 1:
+                raise PageError(Reason.ENCRYPTED)
+            self._left -= part.file_size  # zipfile reads no more than a part declares
+            if self._left < 0:
+                raise PageError(Reason.TOO_LARGE, f"more than {MAX_UNPACKED:,} bytes unpacked")
+            return self._zip.read(part)
+        except (KeyError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
+            raise self.damaged(error) from None
+
+    def xml(self, name: str) -> Any:
+        from lxml import etree
+
+        try:
+            return etree.fromstring(self.read(name), etree.XMLParser(resolve_entities=False, huge_tree=True))
+        except etree.XMLSyntaxError as error:
+            raise self.damaged(f"{name}: {error}") from None
+
+    def damaged(self, cause: object) -> PageError:
+        return PageError(Reason.UNPARSEABLE, f"not a readable {self._kind} file: {cause}"[:200])
+
+
+def beside(part: str, reference: str) -> str:
+    """The name of the part that another refers to."""
+    return posixpath.normpath(posixpath.join(posixpath.dirname(part), unquote(reference.partition("#")[0]))).lstrip("/")
