@@ -46,6 +46,7 @@ MODULES = {
     **_into("stages.corpus", "analytics", "health"),
     **_into("stages.corpus.graph", "analytics.graph", "building network nodes"),
     **_into("stages.crawling", "stages.crawling", "harvest>batches ledger>commits outcomes>conclusions"),
+    **_into("stages.crawling", "stages.crawling", "site_files>sessions"),
     **_into("stages.execution", "stages", "chores contract fates leases loop runner runs slices tasks tick workers"),
     **_into("stages.files", "stages", "bodies tables"),
     **_into("stages.on_demand", "stages", "errands>requester previews reads rule_previews"),

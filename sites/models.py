@@ -17,8 +17,8 @@ from crawlmgr.engine.policy.patterns import Patterns
 from crawlmgr.engine.policy.scope import Scope, root_of
 from crawlmgr.engine.policy.wanted import Wanted
 from sites import access, validators
-from sites.declared import SLUG_LENGTH, Reach, Rendering, SiteOptions, engine_choices
 from sites.fields import to_lines
+from sites.options.declared import SLUG_LENGTH, Reach, Rendering, SiteOptions, engine_choices
 from sites.rules import UrlRule, UrlRules
 from sites.schedules import Frequency, Schedule, next_match
 

@@ -4,6 +4,7 @@ import io
 import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from mimetypes import guess_extension
 from typing import TYPE_CHECKING
@@ -13,11 +14,12 @@ from django.db.models import Exists, F, OuterRef, QuerySet, Sum
 
 from crawlmgr.db import database
 from crawlmgr.engine import warc
+from crawlmgr.engine.documents import Template
 from crawlmgr.engine.extraction import Extracted, Signed, extract_stored, rehearse, settings_hash
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.records import Record
 from crawlmgr.engine.runtime import sandbox
-from stages import files
+from stages import files, templates
 from stages.corpus import carrying
 from stages.corpus.tombstones import PURGE, Tombstones
 from stages.execution import fates
@@ -27,6 +29,7 @@ from stages.execution.jobs import lifecycle
 from stages.execution.slices import Overtaken, Slice
 from stages.files import bodies, tables, traces
 from stages.models import QUICK_DELAY, Batch, Entry, Fate, File, Page, Run, StageRun, WithheldBody
+from stages.models.templates import digest_of
 
 if TYPE_CHECKING:
     from stages.files.versions import Stored
@@ -38,6 +41,7 @@ MAX_FAULTS = 200
 _FIELDS = [
     "extracted_digest",
     "settings_hash",
+    "template",
     "reason",
     "detail",
     "records_digest",
@@ -72,12 +76,17 @@ class Extract(Stage):
             sandbox.prepare(rehearse, settings.LIMITS)
 
     def work(self, slice: Slice) -> None:
-        batch = _BatchExtraction(slice)
+        template, is_final = templates.in_use(slice.run)
+        if not (is_final or slice.is_early):
+            templates.settle(slice)
+            template = templates.in_use(slice.run)[0]
+        batch = _BatchExtraction(slice, template)
         part = batch.extract()
         with slice.transaction():
+            is_final = is_final or templates.verify(slice, template, [part, *batch.media] if part else [])
             batch.commit(part)
             Batch.objects.filter(pk=slice.unit).update(extracted=True)
-            if not slice.is_early and not slice.run.batches.filter(extracted=False).exists():
+            if is_final and not slice.is_early and not slice.run.batches.filter(extracted=False).exists():
                 slice.finish_stage()
 
     def reset(self, attempt: StageRun, previous: StageRun | None, *, failed_only: bool) -> None:
@@ -89,9 +98,9 @@ class Extract(Stage):
 
 
 class _BatchExtraction:
-    def __init__(self, slice: Slice) -> None:
+    def __init__(self, slice: Slice, template: Template) -> None:
         self.slice = slice
-        self.settings = slice.site.extraction
+        self.settings, self.template = replace(slice.site.extraction, template=template), digest_of(template)
         self.hash = settings_hash(self.settings)
         self.new_fates: list[NewFate] = []
         self.produced = self.invalid = 0
@@ -232,10 +241,12 @@ class _BatchExtraction:
     def _can_reuse(self, page: Page) -> bool:
         if not page.is_extracted_with(self.hash):
             return False
-        return not (self.slice.stage_run.afresh or self.slice.run.full) or page.body_file is None
+        is_wanted_anew = self.slice.stage_run.afresh or self.slice.run.full or page.template != self.template
+        return not is_wanted_anew or page.body_file is None
 
     def _note(self, entry: Entry, page: Page, reason: Reason, detail: str = "") -> None:
         self.new_fates.append(NewFate(entry.pk, reason, detail))
         page.reason, page.detail = reason, fates.storable(detail)
         page.extracted_digest, page.settings_hash = page.digest, "" if reason in _WORTH_ANOTHER_TRY else self.hash
+        page.template = self.template
         self.changed.append(page)

@@ -45,6 +45,21 @@ class HeldLicence:
 
 
 @dataclass(frozen=True)
+class Template:
+    """What a site's pages have shown of one another. Boxes and texts are named by their hashes."""
+
+    furniture: tuple[int, ...] = ()  # boxes that are left out of any page
+    margins: tuple[int, ...] = ()  # boxes that are left out of a page that has a `body`
+    lines: tuple[int, ...] = ()  # texts that are left out, each with its box
+    body: tuple[int, ...] = ()  # boxes whose text is the page's own
+    leads: tuple[int, ...] = ()  # and those of its headline and lead
+    language: str = ""  # of most pages
+
+    def __bool__(self) -> bool:
+        return any(vars(self).values())
+
+
+@dataclass(frozen=True)
 class ExtractionSettings:
     """Everything besides the page that decides its records."""
 
@@ -58,6 +73,7 @@ class ExtractionSettings:
     media: tuple[str, ...] = ()  # the kinds that are stored as files
     detect_false_pages: bool = True  # if not, error pages and walls pass, though noindex and reservations still count
     licence: HeldLicence = HeldLicence()
+    template: Template = Template()
 
 
 @dataclass
@@ -89,6 +105,7 @@ class Document:
     item: str = ""  # its key among the documents of one page
     url: str = ""  # if it has one of its own
     invalid: str = ""  # how it breaks the field rules
+    anchors: dict[int, str] = field(default_factory=dict)  # by line of the text, from 1: the fragment that leads there
 
 
 def as_word(content: bytes) -> str:

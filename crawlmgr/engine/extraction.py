@@ -4,11 +4,11 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass, field, replace
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from crawlmgr.engine import content, extractors, platforms, urls, warc
 from crawlmgr.engine.dedupe import signatures
-from crawlmgr.engine.documents import Document, ExtractionSettings
+from crawlmgr.engine.documents import Document, ExtractionSettings, Template
 from crawlmgr.engine.dom import directives, licences
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.policy import opt_outs
@@ -16,7 +16,10 @@ from crawlmgr.engine.policy.wanted import Wanted
 from crawlmgr.engine.records import Metadata, Record, record_id
 from crawlmgr.engine.replies import Reply
 
-VERSION = 4  # raise it when a change outside the extractors alters records; a test holds it to that
+if TYPE_CHECKING:
+    from crawlmgr.engine.extractors.native.template.sightings import Sighting
+
+VERSION = 5  # raise it when a change outside the extractors alters records; a test holds it to that
 
 Made = TypeVar("Made")
 
@@ -57,13 +60,17 @@ class Extracted(Generic[Made]):
 
 
 def settings_hash(settings: ExtractionSettings) -> str:
+    """Without the template, which a page notes apart: one whose body has expired keeps its records under a new one."""
+    settings = replace(settings, template=Template())
     plugins = (platforms.PLATFORMS.version(), content.CONTENT_TYPES.version())
     return urls.digest(VERSION, extractors.version(settings.engine), signatures.VERSION, astuple(settings), plugins)
 
 
 def extract_items(reply: Reply, source: str, settings: ExtractionSettings) -> Extracted[Record]:
     found, media = sort_out(documents_of(reply, settings)), content.media_type(reply)
-    records = [_record(document, reply, source, media) for document in found.records]
+    records = [
+        _record(document, reply, source, media, usual_language=settings.template.language) for document in found.records
+    ]
     for record in records if settings.licence.covers(reply.url) else ():
         _note_licence(record.metadata, settings)
     return Extracted(records, found.faults)
@@ -101,6 +108,18 @@ def extract_stored(warc_record: bytes, source: str, settings: ExtractionSettings
     return Extracted([Signed(one, signatures.signature(one.text, one.fields)) for one in found.records], found.faults)
 
 
+def sight_stored(warc_record: bytes) -> "Sighting | None":
+    """What a page shows of its site's template, if it is a real page of HTML."""
+    from crawlmgr.engine.content import html
+    from crawlmgr.engine.dom import false_pages
+    from crawlmgr.engine.extractors import native
+
+    reply = warc.read_response(warc_record)
+    if content.media_type(reply) not in content.HTML or platforms.for_url(reply.url) is not platforms.GENERAL:
+        return None
+    return None if false_pages.check(markup := html.markup_of(reply)) else native.sight(markup)
+
+
 def rehearse() -> None:
     """Loads the modules and the model that an HTML page needs."""
     reply = Reply("http://example.com/", 200, [("Content-Type", "text/html")], b"<p>Rehearsal</p>")
@@ -112,7 +131,9 @@ def empty_record(reply: Reply, source: str, error: PageError) -> Record:
     return _record(Document(text=""), reply, source, content.declared_type(reply.content_type), str(error))
 
 
-def _record(document: Document, reply: Reply, source: str, media: str, error: str = "") -> Record:
+def _record(
+    document: Document, reply: Reply, source: str, media: str, error: str = "", usual_language: str = ""
+) -> Record:
     text, reservations = _storable(document.text), opt_outs.of_page(reply, document.metas)
     url, fields = _storable(document.url or reply.url), plain(document.fields)
     return Record(
@@ -121,7 +142,7 @@ def _record(document: Document, reply: Reply, source: str, media: str, error: st
         source=source,
         url=url,
         title=_storable(document.title),
-        language=_language(text, document.declared_language),
+        language=_language(text, document.declared_language, usual_language),
         fetched_at=reply.fetched_at.strftime("%Y-%m-%dT%H:%M:%SZ"),
         content_hash=signatures.content_hash(text, fields),
         fields=fields,
@@ -136,6 +157,9 @@ def _record(document: Document, reply: Reply, source: str, media: str, error: st
             reserved_against=",".join(sorted({purpose for opt_out in reservations for purpose in opt_out.purposes})),
             images="\n".join(document.images),
             videos="\n".join(document.videos),
+            anchors="\n".join(
+                f"{line} {_storable(' '.join(name.split()))[:200]}" for line, name in document.anchors.items()
+            ),
             file="",
             error=error,
         ),
@@ -152,10 +176,10 @@ def _note_licence(metadata: Metadata, settings: ExtractionSettings) -> None:
     )
 
 
-def _language(text: str, declared: str) -> str:
+def _language(text: str, declared: str, usual: str) -> str:
     from crawlmgr.engine.language import language_of
 
-    return language_of(text, declared) if text else ""
+    return language_of(text, declared, usual) if text else ""
 
 
 def _storable(text: str) -> str:

@@ -18,6 +18,18 @@ SAMPLE = 1200  # characters; more changes the answer on hardly any page
 GLIMPSE = 200
 SURE_LETTERS = 40  # in a shorter text, what the page declares is the better guess
 
+EXPECTED_START, RARE_HANDICAP = 0.05, 0.04  # shares of the best score
+
+_COMMON = frozenset(
+    """ar bg bn ca cs da de el en es et fa fi fr he hi hr hu id it ja ko lt lv nl no pl pt ro ru sk sl sr sv
+    ta th tr uk ur vi zh""".split()  # noqa: SIM905
+)
+# The model takes much standard text for these, so they are given only where the page declares them.
+_STANDARD = {"ary": "ar", "arz": "ar", "pcm": "en", "wuu": "zh", "yue": "zh"}
+# Inline code, link targets, URLs, formulas and identifiers.
+_NO_PROSE = re.compile(
+    r"`[^`\n]*`|\]\([^\s)]*\)|\$[^$\n]{1,300}\$|(?<![!-~])[!-~]*?(?:[a-z][A-Z]|[_/=<>{}]|\w[.:]+\w|\w\()[!-~]*"
+)
 _CODE = re.compile(r"^ *(`{3,}).*?^ *\1", re.DOTALL | re.MULTILINE)
 # About a seventh of the words in English prose are these. "Is", "of" and "was" are left out, as Dutch has them too.
 _ENGLISH = frozenset(b"the and that with this are which from you your it its not can if when they their been".split())
@@ -25,24 +37,39 @@ _ONLY_WORDS = re.sub(rb"[^a-z\x80-\xff]", b" ", bytes(range(256)).lower())
 _ARRAYS = ("ptc", "pc", "classes", "nextmove", "row", "output")
 
 
-def language_of(text: str, declared: str = "") -> str:
-    """An ISO 639 code, or "" if there is nothing to go by."""
+def language_of(text: str, declared: str = "", usual: str = "") -> str:
+    """An ISO 639 code, or "" if there is nothing to go by. `usual` is the language of the site's other pages."""
     prose = _CODE.sub("", text[: SAMPLE * 8])
-    start = max(0, min(len(prose) // 4, len(prose) - SAMPLE))  # past the title and any table of contents
-    sample = prose[start : start + SAMPLE]
     stated = re.match(r"[a-z]{2,3}(?![a-z])", declared.strip().lower())
-    if (not stated or stated[0] == "en") and _is_plainly_english(sample):
+    expected = stated[0] if stated else usual
+    if expected in ("", "en") and _is_plainly_english(_sample(prose)):
         return "en"
+    sample = _sample(" ".join(_NO_PROSE.sub(" ", prose).split()))
     letters = sum(map(str.isalpha, sample[: SURE_LETTERS * 10]))
-    if stated and letters < SURE_LETTERS:
-        return stated[0]
-    if not letters:
-        return ""
-    if len(sample) > 3 * GLIMPSE:  # a glimpse is enough if the page, or another glimpse, says the same
-        guess = _classified(sample[:GLIMPSE])
-        if (stated and guess == stated[0]) or guess == _classified(sample[-GLIMPSE:]):
-            return guess
-    return _classified(sample)
+    if not letters or (expected and letters < SURE_LETTERS):
+        return expected
+    if len(sample) > 3 * GLIMPSE and _identifier().classify(sample[:GLIMPSE])[0] == expected:
+        return expected
+    return _likeliest(sample, expected)
+
+
+def _sample(prose: str) -> str:
+    start = max(0, min(len(prose) // 4, len(prose) - SAMPLE))  # past the title and any table of contents
+    return prose[start : start + SAMPLE]
+
+
+def _likeliest(sample: str, expected: str) -> str:
+    """The model takes all languages for equally common, so the expected gets a start, and the rare a handicap."""
+    scores = {str(name): float(score) for name, score in _identifier().rank(sample)[::-1]}
+    scale = abs(max(scores.values()))
+
+    def weighed(name: str) -> float:
+        if name == expected:
+            return scores[name] + EXPECTED_START * scale
+        return scores[name] - (0 if name in _COMMON else RARE_HANDICAP * scale) + (name == "en") * 5
+
+    best = max((name for name in scores if name != "zxx"), key=weighed)
+    return best if best == expected else _STANDARD.get(best, best)
 
 
 def _is_plainly_english(sample: str) -> bool:
@@ -52,10 +79,6 @@ def _is_plainly_english(sample: str) -> bool:
     common = list(filter(_ENGLISH.__contains__, words))
     is_latin = len(encoded) < 1.1 * len(sample)
     return is_latin and len(common) > 0.09 * len(words) and b"the" in common and len(set(common)) >= 4
-
-
-def _classified(text: str) -> str:
-    return str(_identifier().classify(text)[0])
 
 
 @functools.cache

@@ -164,6 +164,8 @@ class Reason(StrEnum):
     FAILING_TOO_LONG = "failing_too_long", DROPPED, "its page has failed in three runs over 30 days"
     EXACT_DUPLICATE = "exact_duplicate", DROPPED, "an exact duplicate"
     NEAR_DUPLICATE = "near_duplicate", DROPPED, "a near duplicate"
+    SOURCE_TWIN = "source_twin", DROPPED, "the source"
+    GATHERS = "gathers", DROPPED, "only gathers other pages, and so a duplicate"
 
     # analytics
     LOADED = "loaded", DONE, "ready for queries"

@@ -19,6 +19,7 @@ class Metadata(TypedDict):
     reserved_against: str  # the purposes that those forbid, separated by commas
     images: str  # their URLs, one a line: an empty list would have no type
     videos: str
+    anchors: str  # one a line: a line number in the text, a space, and the fragment that leads there on the page
     file: str  # where in storage an image or video is kept
     error: str
 

@@ -11,7 +11,7 @@ from crawlmgr.engine.outcomes import Outcome
 from crawlmgr.web.charts import Bar, Chart
 from crawlmgr.web.views import admin_view, show, user_of
 from sites.models import Site
-from stages import actions
+from stages import actions, templates
 from stages.admin import bulk
 from stages.admin.funnel import counts_of
 from stages.advising import keeping
@@ -42,6 +42,7 @@ def site_detail(request: HttpRequest, slug: str) -> HttpResponse:
         held=site.state.held if runs else None,
         cause=advice.reworded(explain.why_nothing(runs[0])) if fruitless else "",
         advice=keeping.all_open().filter(site=site).first(),
+        learnt=templates.published(site),
         latest=runs[0] if runs else None,
         rows=overview.queues_of([run for run in runs[:1] if not run.is_finished]),
         runs=[(run, counts_of(run)) for run in runs[:RUNS_LISTED]],

@@ -74,6 +74,17 @@ class HoldingsSerializer(serializers.Serializer[Any]):
     bytes = serializers.IntegerField()
 
 
+class LeftOutSerializer(serializers.Serializer[Any]):
+    text = serializers.CharField(help_text="The start of a block that the extractor alone would keep.")
+    pages = serializers.IntegerField(help_text="Of those sampled.")
+
+
+class TemplateSerializer(serializers.Serializer[Any]):
+    created_at = serializers.DateTimeField()
+    sampled = serializers.IntegerField(help_text="The pages that it was learnt from.")
+    left_out = LeftOutSerializer(source="examples", many=True)
+
+
 class RunNowSerializer(serializers.Serializer[Any]):
     full = serializers.BooleanField(default=False, help_text="Download every page, changed or not.")
 

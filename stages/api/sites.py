@@ -14,7 +14,7 @@ from crawlmgr.web.api.views import Resource
 from sites import editing
 from sites.api.options import SiteOptionsSerializer
 from sites.models import Site
-from stages import actions
+from stages import actions, templates
 from stages.api import site_serializers as shapes
 from stages.api.run_serializers import RunSerializer, described
 from stages.reporting import site_status
@@ -26,7 +26,7 @@ class Sites(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
     """Sites, the newest first. A new one needs only `start_urls`."""
 
     roles = {
-        **dict.fromkeys(["list", "retrieve", "holdings"], Role.VIEWER),
+        **dict.fromkeys(["list", "retrieve", "holdings", "template"], Role.VIEWER),
         **dict.fromkeys(["create", "update", "partial_update", "destroy"], Role.OPERATOR),
         **dict.fromkeys(["run", "pause", "resume", "preview"], Role.OPERATOR),
     }
@@ -70,6 +70,14 @@ class Sites(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
     def holdings(self, request: Request, slug: str) -> Response:
         """What deleting the site would remove."""
         return Response(shapes.HoldingsSerializer(deletion.holdings(Site.objects.filter(pk=self.get_object().pk))).data)
+
+    @extend_schema(responses=shapes.TemplateSerializer)
+    @action(detail=True)
+    def template(self, request: Request, slug: str) -> Response:
+        """What the published records leave out as the site's template."""
+        if (learnt := templates.published(self.get_object())) is None:
+            raise Http404("The site's published records were made without a template.")
+        return Response(shapes.TemplateSerializer(learnt).data)
 
     @extend_schema(request=shapes.RunNowSerializer, responses={202: RunSerializer})
     @action(detail=True, methods=["post"])

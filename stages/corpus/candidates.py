@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 
 from crawlmgr.engine import urls
 from crawlmgr.engine.outcomes import Reason
+from crawlmgr.engine.policy import editions
+from crawlmgr.engine.policy.patterns import Patterns
 from stages.corpus import carrying, publishing, snapshots
 from stages.corpus.tombstones import Tombstones
 from stages.execution.fates import NewFate
@@ -21,13 +23,23 @@ from stages.models import Snapshot
 
 EXAMPLES = 5
 
-_STORED = ["id", "url", "content_hash", "signature", "characters", "fields", "metadata.canonical_url"]
+_STORED = [
+    "id",
+    "url",
+    "title",
+    "language",
+    "content_hash",
+    "signature",
+    "characters",
+    "fields",
+    "metadata.canonical_url",
+]
 _STATE = ["id", "url", "records", "digest", "records_digest", "withheld", "undo"]
 _PLACES = ["records_file", "records_row", "body_file", "body_offset", "body_length"]
 _SCHEMA = pa.schema(
     [
         *(manifests.STORED.field(name) for name in _PLACES),
-        *(manifests.FULL.field(name) for name in ("id", "url", "page_url", "content_hash")),
+        *(manifests.FULL.field(name) for name in ("id", "url", "title", "page_url", "content_hash")),
         ("signature", pa.binary()),
         ("characters", pa.int32()),
         ("filled", pa.list_(pa.string())),  # the names of the fields that have a value
@@ -59,19 +71,20 @@ class Candidates:
         self.published = Snapshot.objects.filter(pk=slice.published_id or 0).select_related("manifest", "site").first()
         self._pages = self.site.pages.exclude(gone_in=self.run.pk).order_by()
         self._reader = packs.Reader(self.site.pk)
-        self._tombstones = Tombstones()
+        self._tombstones, self._preferred = Tombstones(), [Patterns([pattern]) for pattern in self.site.prefer]
         self._gather(slice, scratch := scratch or Scratch(slice))
         given_up = [row for table in scratch.get("given up") for row in table.to_pylist()]
         self.given_up: set[int] = {row["page"] for row in given_up}
         self.left_out = [
             NewFate(row["entry"], Reason.FAILING_TOO_LONG) for row in given_up for _ in range(row["records"])
         ]
-        table = pa.concat_tables([_SCHEMA.empty_table(), *(part.cast(_SCHEMA) for part in scratch.get("candidates"))])
+        table = pa.concat_tables([_SCHEMA.empty_table(), *scratch.get("candidates")], promote_options="permissive")
         # The order decides who survives, and owes nothing to the order of fetching.
         by_claim = [("rank", "ascending"), ("url", "ascending"), ("id", "ascending")]
         self.order = pc.sort_indices(table, by_claim).to_numpy()
         self.table = table
-        self.hashes, self.signatures = (_InOrder(table[name], self.order) for name in ("content_hash", "signature"))
+        in_order = (_InOrder(table[name], self.order) for name in ("content_hash", "signature", "title"))
+        self.hashes, self.signatures, self.titles = in_order
 
     @property
     def file_ids(self) -> set[int]:
@@ -127,7 +140,9 @@ class Candidates:
                         | {
                             "records_row": row,
                             "page_url": None if record["url"] == page["url"] else page["url"],
-                            "rank": _rank(record, record["id"] in self.published_ids, carried=place["carried"]),
+                            "rank": _rank(
+                                record, self._preferred, record["id"] in self.published_ids, carried=place["carried"]
+                            ),
                             "filled": filled(record["fields"]),
                         }
                     )
@@ -167,9 +182,29 @@ def examples(rows: tables.Table) -> dict[str, list[str]]:
     return found
 
 
-def _rank(record: dict[str, Any], published: bool, *, carried: bool) -> int:
-    """Lower survives: one that is published already, then one read in this run, a canonical one, a short URL."""
+def _rank(record: dict[str, Any], preferred: list[Patterns], published: bool, *, carried: bool) -> int:
+    """Lower survives. Each flaw outweighs all those after it, and has so many bits."""
     canonical, url = record["metadata"]["canonical_url"], record["url"]
-    points_elsewhere = "://" in canonical and urls.key(canonical) != urls.key(url)
-    flaws = (not published, carried, points_elsewhere, "?" in url)
-    return sum(flaw << place for place, flaw in enumerate(reversed(flaws), start=16)) + len(url)
+    version, language, _ = editions.of(url)
+    standing, numbers = editions.newness(version)
+    flaws = [
+        (next((min(place, 14) for place, pattern in enumerate(preferred) if pattern.match(url)), 15), 4),
+        (url.endswith((".md", ".mdx", ".txt")), 1),  # a page's source
+        (bool(language) and not editions.is_in_language(language, record["language"]), 1),  # left untranslated
+        (4 - standing, 3),
+        *((4094 - min(number, 4094), 12) for number in (*numbers, 0, 0, 0)[:3]),
+        *(
+            (flaw, 1)
+            for flaw in (
+                not published,
+                carried,
+                "://" in canonical and urls.key(canonical) != urls.key(url),
+                "?" in url,
+            )
+        ),
+        (min(len(url), 4095), 12),
+    ]
+    rank = 0
+    for flaw, bits in flaws:
+        rank = rank << bits | flaw
+    return rank

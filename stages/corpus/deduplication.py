@@ -2,14 +2,17 @@
 
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, astuple, replace
+from dataclasses import asdict, astuple, dataclass, replace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawlmgr.db import database
 from crawlmgr.engine import urls
+from crawlmgr.engine.dedupe import derived
 from crawlmgr.engine.dedupe.finder import Duplicate, SoFar, find_duplicates
+from crawlmgr.engine.dedupe.signatures import MINHASH_BYTES, SLOTS
 from crawlmgr.engine.outcomes import Reason
 from stages.corpus import candidates, carrying, expectations, health, publishing, snapshots, stand_ins
 from stages.corpus.candidates import Candidates
@@ -25,8 +28,19 @@ PIECE = 5000  # rows that are copied or written at a time
 MAX_STAND_INS = 20
 
 _DUPLICATES = pa.schema(
-    [("index", pa.int64()), ("survivor", pa.int64()), ("similarity", pa.float64()), ("exact", pa.bool_())]
+    [
+        ("index", pa.int64()),
+        ("survivor", pa.int64()),
+        ("similarity", pa.float64()),
+        ("exact", pa.bool_()),
+        ("parts", pa.int32()),
+    ]
 )
+
+
+@dataclass(frozen=True)
+class _Copy(Duplicate):
+    parts: int | None = None  # 0 for a page's source, and else how many pages it was seen to gather
 
 
 class _SavedSoFar(SoFar):
@@ -78,9 +92,10 @@ class Deduplication:
             found = self._find_duplicates()
             if rows := stand_ins.find(self.candidates, found, self._stand_ins):
                 return self._start_over(rows)
+            found = self._with_derived(found) if self.site.similarity < 1 else found
             scratch.add("duplicates", pa.Table.from_pylist([vars(duplicate) for duplicate in found], _DUPLICATES))
             scratch.advance(duplicates="done")
-        duplicates = {row["index"]: Duplicate(**row) for row in scratch.get("duplicates")[0].to_pylist()}
+        duplicates = {row["index"]: _Copy(**row) for row in scratch.get("duplicates")[0].to_pylist()}
         self._record_fates(duplicates)
         self._finish(self._manifest(list(duplicates.values())))
         return scratch.delete()
@@ -145,15 +160,48 @@ class Deduplication:
         """By their rows in the table, where the finder counts in the order of claims."""
         chosen, row_of, so_far = self.candidates, self.candidates.order.item, _SavedSoFar(self.scratch)
         threshold = self.slice.cursor.setdefault("similarity", self.site.similarity)
-        found = find_duplicates(chosen.hashes, chosen.signatures, self._texts, threshold, self.slice.check, so_far)
+        found = find_duplicates(
+            chosen.hashes, chosen.signatures, self._texts, threshold, self.slice.check, so_far, chosen.titles
+        )
         self.scratch.free("so far")
         return [replace(one, index=row_of(one.index), survivor=row_of(one.survivor)) for one in found]
 
-    def _texts(self, indexes: set[int]) -> Iterator[tuple[int, str]]:
-        wanted = sorted(indexes, key=self.candidates.order.item)  # the table is in the order of the files
-        rows = self.table.select(["records_file", "records_row"]).take(self.candidates.order[wanted])
+    def _with_derived(self, found: list[Duplicate]) -> list[Duplicate]:
+        """Adds the sources of pages, and the pages that gather others. A copy of one of those names its original."""
+        copies = {one.index: one for one in found}
+        addresses, read = self.table["url"].to_pylist(), self._texts_at
+        for twin in derived.sources(addresses, read):
+            survivor = _last_survivor(copies[twin.original], copies) if twin.original in copies else twin.original
+            if twin.index not in copies and survivor != twin.index:
+                copies[twin.index] = _Copy(twin.index, survivor, twin.share, False, 0)
+        has_text = pc.and_(
+            pc.greater(self.table["characters"], 0), pc.equal(pc.list_value_length(self.table["filled"]), 0)
+        )
+        rows = [
+            row
+            for row in self.candidates.order[np.asarray(has_text)[self.candidates.order]].tolist()
+            if row not in copies
+        ]
+        signatures = pc.binary_slice(self.table["signature"].take(pa.array(rows, pa.int64())), 0, MINHASH_BYTES)
+        minhashes = np.frombuffer(b"".join(signatures.to_pylist()), "<u2").reshape(-1, SLOTS)
+        sizes, place_of = np.asarray(self.table["characters"], np.int64)[rows], {row: at for at, row in enumerate(rows)}
+
+        def read_rows(places: set[int]) -> Iterator[tuple[int, str]]:
+            return ((place_of[row], text) for row, text in read({rows[place] for place in places}))
+
+        for whole in derived.gatherers(minhashes, sizes, [addresses[row] for row in rows], read_rows):
+            copies[rows[whole.index]] = _Copy(rows[whole.index], rows[whole.original], whole.share, False, whole.parts)
+        return [replace(one, survivor=_last_survivor(one, copies)) for one in copies.values()]
+
+    def _texts_at(self, wanted: set[int]) -> Iterator[tuple[int, str]]:
+        """By their rows in the table."""
+        rows = self.table.select(["records_file", "records_row"]).take(pa.array(in_order := sorted(wanted), pa.int64()))
         texts = (row["text"] for row in snapshots.stored_rows(rows, ["text"]))
-        return self.slice.checking(zip(wanted, texts, strict=True))
+        return self.slice.checking(zip(in_order, texts, strict=True))
+
+    def _texts(self, indexes: set[int]) -> Iterator[tuple[int, str]]:
+        index_of = {self.candidates.order.item(index): index for index in indexes}
+        return ((index_of[row], text) for row, text in self._texts_at(set(index_of)))
 
     def _manifest(self, duplicates: list[Duplicate]) -> tables.Table:
         survivor_of: list[int | None] = [None] * len(self.table)
@@ -172,7 +220,7 @@ class Deduplication:
         pieces = (stored.take(order[at : at + PIECE]) for at in range(0, len(order), PIECE))
         return tables.save(self.slice.run, self.slice.stage_run, File.Kind.MANIFEST, pieces, manifests.STORED)
 
-    def _record_fates(self, duplicates: dict[int, Duplicate]) -> None:
+    def _record_fates(self, duplicates: dict[int, _Copy]) -> None:
         """In pieces, so that no transaction is long. What an earlier start left of them is cleared first."""
         slice, stage_run, left_out = self.slice, self.slice.stage_run, self.candidates.left_out
         if "fates" not in slice.cursor:
@@ -195,10 +243,17 @@ class Deduplication:
                 with slice.saving(fates=start + PIECE):
                     fates.record(stage_run, new_fates)
 
-    def _fate(self, entry: int, carried: bool, duplicate: Duplicate | None) -> NewFate:
+    def _fate(self, entry: int, carried: bool, duplicate: _Copy | None) -> NewFate:
         if duplicate is None:
             return NewFate(entry, Reason.KEPT_FROM_BEFORE if carried else Reason.KEPT)
         survivor = self.table["url"][duplicate.survivor].as_py()
+        if duplicate.parts:
+            others = f"at least {duplicate.parts - 1} more"
+            return NewFate(
+                entry, Reason.GATHERS, f"of {survivor} and {others} ({duplicate.similarity:.0%} of its text)"
+            )
+        if duplicate.parts == 0:
+            return NewFate(entry, Reason.SOURCE_TWIN, f"of {survivor}")
         if duplicate.exact:
             return NewFate(entry, Reason.EXACT_DUPLICATE, f"of {survivor}")
         return NewFate(entry, Reason.NEAR_DUPLICATE, f"of {survivor} ({duplicate.similarity:.0%} alike)")
@@ -218,3 +273,9 @@ class Deduplication:
             self.site.pages.filter(led_to_record=True).update(led_to_record=False)
             for ids in database.chunks(leading):
                 Page.objects.filter(id__in=ids).update(led_to_record=True)
+
+
+def _last_survivor(copy: Duplicate, copies: dict[int, Duplicate]) -> int:
+    while copy.survivor in copies:
+        copy = copies[copy.survivor]
+    return copy.survivor

@@ -19,14 +19,14 @@ from sites.options import OPTIONS, Group
 from stages.corpus import candidates, snapshots
 from stages.corpus.snapshots import Figures
 from stages.execution.slices import Slice
-from stages.models import Entry, Page, SiteState, Snapshot, StageRun
+from stages.models import Entry, Page, SiteState, SiteTemplate, Snapshot, StageRun
 
 SIZE_DRIFT = 0.1  # a body within this share of its former size is taken for the same page, with a new date or token
 
 _SCOPE = ["start_urls", *(option.name for option in OPTIONS if option.group is Group.SCOPE)]
 _EXTRACTION = [option.name for option in OPTIONS if option.group is Group.EXTRACTION]
 # Older snapshots' figures know nothing of these, so they count only when they are set.
-_LATER = ("further_folders", "detect_traps", "publisher_licence", "detect_false_pages")
+_LATER = ("further_folders", "detect_traps", "publisher_licence", "detect_false_pages", "learn_template", "prefer")
 _SELECTORS = {"content_selector", "remove_selectors", "item_selector", "field_rules"}
 _ROOTS, _PATTERNS = {"start_urls", "scope", "further_folders", "further_hosts"}, {"include", "exclude", "follow_only"}
 _CAUSED_BY = {
@@ -58,7 +58,7 @@ def figures(slice: Slice, rows: pa.Table) -> Figures:
     return Figures(
         settings=urls.digest(*(getattr(site, name) for name in shaping)),
         options={name: urls.digest(getattr(site, name))[:8] for name in shaping},
-        extraction=settings_hash(site.extraction),
+        extraction=urls.digest(settings_hash(site.extraction), _template(slice)),
         takedowns=SiteState.objects.get(site=site).takedowns,
         fetched_share=_share(stage_runs["fetch"], but=[Outcome.FAILED]),
         extracted_share=_share(stage_runs["extract"], but=[Outcome.FAILED, Outcome.DROPPED]),
@@ -76,7 +76,7 @@ def expected(slice: Slice, published: Snapshot, now: Figures, rows: pa.Table) ->
     if not now.records and options & _SELECTORS and len(snapshots.survivors(published, "id")):
         return before  # a selector that leaves nothing is a mistake
     excused = set(_dropped_by(slice, options))
-    if options.intersection(_EXTRACTION) or before.extraction not in ("", now.extraction):
+    if options.intersection(_EXTRACTION) or before.extraction != now.extraction:
         excused.update(_still_the_same(slice, published, any_body="render" in options))
     ours = rows.filter(pa.array([key in excused for key in _page_keys(rows)], pa.bool_()))
     old = snapshots.visible(published, "id", "url", "page_url", "duplicate_of", "records_file", "records_row")
@@ -94,6 +94,11 @@ def expected(slice: Slice, published: Snapshot, now: Figures, rows: pa.Table) ->
         named = {rule.name for rule in parse_fields(slice.site.field_rules)}
         measured["fields"] = {name: count for name, count in measured["fields"].items() if name in named}
     return replace(before, **measured)
+
+
+def _template(slice: Slice) -> object:
+    rules = SiteTemplate.objects.filter(checkpoints__run=slice.run).values_list("rules", flat=True).first()
+    return sorted(rules.items()) if rules and any(rules.values()) else None
 
 
 def _dropped_by(slice: Slice, options: set[str]) -> Iterator[str]:

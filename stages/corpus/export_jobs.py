@@ -25,7 +25,7 @@ from stages.execution.jobs.contract import JobSlice, StartOver, Step
 from stages.execution.jobs.routines import RoutineKind
 from stages.execution.leases import LeaseLost
 from stages.execution.slices import TimeUp
-from stages.models import Export, Job, SiteState, Snapshot
+from stages.models import Export, Job, SiteState, SiteTemplate, Snapshot
 
 FORMATS = [extension.removeprefix(".") for extension in exports.EXTENSIONS]
 FOLDER = "exports"
@@ -78,6 +78,7 @@ def withdraw(site_ids: set[int]) -> None:
     """A takedown has hidden records of these sites. Call this in its transaction."""
     for ids in database.chunks(sorted(site_ids)):
         SiteState.objects.filter(site__in=ids).update(takedowns=F("takedowns") + 1)
+        SiteTemplate.objects.filter(site__in=ids).update(left_out=[])  # an example may quote what went
     for export in Export.objects.exclude(status=Export.Status.FAILED).order_by("id"):
         if site_ids.intersection(export.site_ids):
             if (job := job_of(export)) and (job := contract.lock(job.pk)):

@@ -36,9 +36,8 @@ class Figures:
     stand_ins: list[str] = field(default_factory=list)  # hashes of the texts that pages show in place of theirs
 
     def is_comparable(self, other: "Figures") -> bool:
-        """Whether only the site can have made a difference. Earlier versions did not note the extractor."""
-        same_extraction = self.extraction == other.extraction or not (self.extraction and other.extraction)
-        return same_extraction and (self.settings, self.takedowns) == (other.settings, other.takedowns)
+        """Whether only the site can have made a difference. Version 1 did not note its extractor, which was another."""
+        return all(getattr(self, name) == getattr(other, name) for name in ("settings", "extraction", "takedowns"))
 
 
 def survivors(snapshot: Snapshot, *columns: str) -> tables.Table:

@@ -20,7 +20,7 @@ from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.policy.traps import Traps
 from sites.models import Rendering
 from stages.corpus.tombstones import Tombstones
-from stages.crawling import probes, sessions, site_files, sources
+from stages.crawling import probes, sessions, sources
 from stages.crawling.breaker import Breaker, HostDown
 from stages.crawling.commits import Committer
 from stages.crawling.conclusions import Concluder
@@ -59,7 +59,7 @@ class Crawler(ExitStack):
             self.gate.obey,
             site.render,
             is_taken_down=tombstones.cover,
-            remembered=partial(site_files.remembered, slice),
+            remembered=partial(sessions.remembered, slice),
             owner=f"run {slice.run.pk} {slice.run.created_at}",
             licence=site.licence,
         )

@@ -44,7 +44,7 @@ class TimeUp(Exception):
 
 
 class Overtaken(Exception):
-    """A takedown has come since the slice began, and covers something in these files. Another slice does it again."""
+    """A takedown or a new template has made these files wrong since the slice began. Another slice does it again."""
 
     def __init__(self, files: Iterable[File]) -> None:
         self.names = [file.name for file in files]

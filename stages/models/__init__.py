@@ -8,6 +8,7 @@ from stages.models.pages import BackupPlace, Page, SiteState, Snapshot
 from stages.models.requests import Export
 from stages.models.runs import File, Run, StageRun, Tally
 from stages.models.takedowns import DeletedSite, Fingerprint, Removal, Tombstone, Trace, WithheldBody
+from stages.models.templates import SiteTemplate
 
 __all__ = [
     "QUICK_DELAY",
@@ -30,6 +31,7 @@ __all__ = [
     "Run",
     "SiteFile",
     "SiteState",
+    "SiteTemplate",
     "Snapshot",
     "StageRun",
     "Tally",

@@ -8,6 +8,7 @@ from django.utils import timezone
 from crawlmgr.engine import urls
 from crawlmgr.engine.outcomes import Reason
 from stages.models.runs import Run, reason_choices
+from stages.models.templates import SiteTemplate
 
 QUICK_DELAY = 0.1  # below this, a site's batches are extracted as they come
 
@@ -110,3 +111,6 @@ class Checkpoint(models.Model):
     cookies = models.JSONField(default=list)
     hosts = models.JSONField(default=dict)  # the circuit breaker's state
     traps = models.BinaryField(default=b"")
+    template = models.ForeignKey(
+        SiteTemplate, models.SET_NULL, null=True, related_name="checkpoints"
+    )  # set by `extract`

@@ -47,6 +47,7 @@ class Page(models.Model):
 
     extracted_digest = models.CharField(max_length=32, blank=True)  # the body that was last extracted
     settings_hash = models.CharField(max_length=32, blank=True)  # and the settings that were used
+    template = models.CharField(max_length=16, null=True)  # noqa: DJ001  # the digest of the site's template, if it had one
     reason = models.CharField(max_length=30, blank=True, choices=reason_choices)  # and how that went
     detail = models.TextField(blank=True)
 

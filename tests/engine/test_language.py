@@ -39,3 +39,16 @@ def test_a_long_text_outweighs_its_declaration_and_a_quotation():
 )
 def test_common_english_words_decide_only_where_they_fill_the_text(text, language):
     assert language_of(text + "This is the ferry that you can take from the harbour, and it is not late.") == language
+
+
+ARABIC = "يمكن تصدير الأقراص الصلبة كاملة إلى النظام الضيف، كما يمكن تصدير أقسام منها أو ملفات موجودة مسبقا على الجهاز."
+API = "# QuaternionBase\n\n`operator*=(const Derived& q)` setIdentity() toRotationMatrix() Eigen::Map<Scalar>\n\n" * 9
+
+
+def test_standard_arabic_is_not_taken_for_a_dialect():
+    assert language_of(ARABIC) == language_of(ARABIC, "ar-MA") == "ar"
+
+
+def test_code_and_identifiers_are_no_language_and_the_site_settles_a_doubt():
+    assert language_of(API + "Returns the inverse quaternion.", "en") == language_of(API, usual="en") == "en"
+    assert language_of(ARABIC, "en") == language_of(ARABIC, usual="en") == "ar"

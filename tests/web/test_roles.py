@@ -98,6 +98,7 @@ ROUTES = {
     "site-list": (VIEWER, OPERATOR),
     "site-detail": (VIEWER, OPERATOR),
     "site-holdings": (VIEWER, NOBODY),
+    "site-template": (VIEWER, NOBODY),
     "site-run": (NOBODY, OPERATOR),
     "site-pause": (NOBODY, OPERATOR),
     "site-resume": (NOBODY, OPERATOR),

@@ -5,7 +5,8 @@ from dataclasses import replace
 from crawlmgr.engine import urls
 from crawlmgr.engine.discovery import links, scripted
 from crawlmgr.engine.documents import INLINE_RSL, Document, ExtractionSettings, Scan
-from crawlmgr.engine.dom import directives, encoding, false_pages, licences, media
+from crawlmgr.engine.dom import completing, directives, encoding, false_pages, licences, media
+from crawlmgr.engine.dom.hints import Hint
 from crawlmgr.engine.dom.markup import Markup, base_of, parse
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.replies import Reply
@@ -13,6 +14,7 @@ from crawlmgr.engine.replies import Reply
 STUB_CHARACTERS = 300  # a page with a refresh and no more text than this only forwards its reader
 SMALL_PAGE_LINES = 400
 
+_LICENSED = Hint(INLINE_RSL)
 _ALWAYS_FALSE = (Reason.BOT_CHALLENGE, Reason.EMPTY_SHELL)
 
 
@@ -35,7 +37,7 @@ def extract(reply: Reply, settings: ExtractionSettings) -> list[Document]:
 
     markup = markup_of(reply)
     metas = metas_of(markup)
-    if INLINE_RSL in markup.html:
+    if markup.has(_LICENSED):
         metas += [(INLINE_RSL, one.text()) for one in markup.rare("script") if one.attrs.get("type") == INLINE_RSL]
     rules = settings.rules.parsed() if settings.rules else None
     if settings.refuse_false_pages:
@@ -56,7 +58,9 @@ def extract(reply: Reply, settings: ExtractionSettings) -> list[Document]:
 
 
 def markup_of(reply: Reply) -> Markup:
-    return parse(encoding.decode(reply.body, reply.content_type), reply.url)
+    markup = parse(encoding.decode(reply.body, reply.content_type), reply.url)
+    completing.complete(markup)
+    return markup
 
 
 def metas_of(markup: Markup) -> list[tuple[str, str]]:

@@ -1,6 +1,7 @@
 """Decides which records are duplicates: by content hash, then by exact similarity to a few candidates each."""
 
 import json
+import re
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from crawlmgr.engine.dedupe.candidates import NOBODY, find_candidates, have_company
 from crawlmgr.engine.dedupe.data import Datum, data_in, soft_data_differ
-from crawlmgr.engine.dedupe.shingles import Shingles, jaccard, shingles
+from crawlmgr.engine.dedupe.shingles import Shingles, count_among, jaccard, shingles, words
 from crawlmgr.engine.dedupe.signatures import LAYOUT, MINHASH_BYTES, VERSION, data_part
 
 ReadTexts = Callable[[set[int]], Iterable[tuple[int, str]]]
@@ -20,6 +21,9 @@ ReadTexts = Callable[[set[int]], Iterable[tuple[int, str]]]
 _SIGNATURE = np.dtype(LAYOUT)
 _PROGRESS_SECONDS = 0.5
 _SUSPECTS_AT_ONCE = 10_000
+_OWN_SHINGLES = 4  # of a sentence of eight words
+_HEADING = re.compile(r"^#+ .*", re.MULTILINE)
+_VERSION = re.compile(r"\bv?\d+(?:\.[\dx]+)+|\bv\d+\b")
 
 
 @dataclass(frozen=True)
@@ -52,17 +56,21 @@ def find_duplicates(
     threshold: float = 0.8,
     progress: Callable[[], None] = lambda: None,
     so_far: SoFar | None = None,
+    titles: Sequence[str] | None = None,
 ) -> list[Duplicate]:
     """The duplicates in order. Each names an earlier record that survives, and its similarity to that very record.
 
     `read_texts` is called once, and once more for each 10,000 suspects. It may yield the texts that it is asked for in
-    any order. At a threshold of 1, only equal hashes count.
+    any order. At a threshold of 1, only equal hashes count. Two records that each have a title and a paragraph of their
+    own are no duplicates, whatever else they share.
     """
     originals = _first_with_same_hash(hashes)
     near: dict[int, Duplicate] = {}
     if threshold < 1:
         distinct = np.flatnonzero(originals == np.arange(len(originals)))
-        near = _near_duplicates(distinct, signatures, read_texts, threshold, _throttled(progress), so_far or SoFar())
+        near = _near_duplicates(
+            distinct, signatures, read_texts, threshold, _throttled(progress), so_far or SoFar(), titles
+        )
     duplicates = []
     for index, original in enumerate(map(int, originals)):
         if verdict := near.get(original):
@@ -84,6 +92,7 @@ def _near_duplicates(
     threshold: float,
     progress: Callable[[], None],
     so_far: SoFar,
+    titles: Sequence[str] | None,
 ) -> dict[int, Duplicate]:
     packed = _packed(signatures, indexes, read_texts, threshold, progress, so_far)
     shortlists = find_candidates(packed, threshold, progress)
@@ -99,7 +108,7 @@ def _near_duplicates(
             for index, text in read_texts(wanted):
                 spool.add(index, text)
                 progress()
-            judge = _Judge(spool, threshold, so_far)
+            judge = _Judge(spool, threshold, so_far, titles)
             for suspect, shortlist in zip(group, listed, strict=True):
                 judge.judge(int(indexes[suspect]), indexes[shortlist[shortlist != NOBODY]].tolist())
                 progress()
@@ -136,23 +145,26 @@ def _packed(
 
 
 class _Spool:
-    """The shingles and soft data of the candidates, kept on disk because they are as large as the texts."""
+    """The shingles, soft data and texts of the candidates, kept on disk because they are as large as the texts."""
 
     def __init__(self, file: IO[bytes], records: int) -> None:
         self._file = file
-        self._bounds = np.zeros((records, 3), dtype=np.int64)
+        self._bounds = np.zeros((records, 4), dtype=np.int64)
 
     def add(self, index: int, text: str) -> None:
         start = self._file.tell()
         middle = start + self._file.write(shingles(text).tobytes())
         end = middle + self._file.write(json.dumps(data_in(text).soft).encode())
-        self._bounds[index] = start, middle, end
+        self._bounds[index] = start, middle, end, end + self._file.write(text.encode(errors="replace"))
 
     def shingles(self, index: int) -> Shingles:
         return np.frombuffer(self._read(*self._bounds[index, :2].tolist()), dtype=np.uint64)
 
     def soft_data(self, index: int) -> list[Datum]:
-        return [(place, value) for place, value in json.loads(self._read(*self._bounds[index, 1:].tolist()))]
+        return [(place, value) for place, value in json.loads(self._read(*self._bounds[index, 1:3].tolist()))]
+
+    def text(self, index: int) -> str:
+        return self._read(*self._bounds[index, 2:].tolist()).decode()
 
     def _read(self, start: int, end: int) -> bytes:
         self._file.seek(start)
@@ -162,7 +174,8 @@ class _Spool:
 class _Judge:
     """Gives the verdicts, for suspects in order."""
 
-    def __init__(self, spool: _Spool, threshold: float, so_far: SoFar) -> None:
+    def __init__(self, spool: _Spool, threshold: float, so_far: SoFar, titles: Sequence[str] | None) -> None:
+        self._titles = titles
         self.verdicts, self._fullest = so_far.verdicts, so_far.fullest
         self._spool = spool
         self._threshold = threshold
@@ -174,9 +187,21 @@ class _Judge:
             {self.verdicts[each].survivor if each in self.verdicts else each for each in candidates}
         ):
             similarity = jaccard(ours, self._spool.shingles(survivor))
-            if similarity >= self._threshold and self._joins(index, survivor):
+            if (
+                similarity >= self._threshold
+                and not self._are_distinct(index, survivor)
+                and self._joins(index, survivor)
+            ):
                 self.verdicts[index] = Duplicate(index, survivor, similarity, exact=False)
                 return
+
+    def _are_distinct(self, one: int, other: int) -> bool:
+        spool = self._spool
+        texts = spool.text(one), spool.text(other)
+        has_one_title = not self._titles or _headline(self._titles[one]) == _headline(self._titles[other])
+        if has_one_title and _first_heading(texts[0]) == _first_heading(texts[1]):
+            return False
+        return _has_own_paragraph(texts[0], spool.shingles(other)) and _has_own_paragraph(texts[1], spool.shingles(one))
 
     def _joins(self, index: int, survivor: int) -> bool:
         ours, theirs = self._spool.soft_data(index), self._spool.soft_data(self._fullest.get(survivor, survivor))
@@ -185,6 +210,20 @@ class _Judge:
         if len(ours) > len(theirs):
             self._fullest[survivor] = index
         return True
+
+
+def _first_heading(text: str) -> list[bytes]:
+    return _headline(heading[0]) if (heading := _HEADING.search(text, 0, 1000)) else []
+
+
+def _headline(title: str) -> list[bytes]:
+    """Without version numbers, which many manuals put into every title."""
+    return words(_VERSION.sub("", title))
+
+
+def _has_own_paragraph(text: str, others: Shingles) -> bool:
+    paragraphs = (shingles(line) for line in text.splitlines() if len(line) > 12 and not line.startswith("#"))
+    return any(len(own) >= _OWN_SHINGLES and 2 * count_among(own, others) < len(own) for own in paragraphs)
 
 
 def _throttled(progress: Callable[[], None]) -> Callable[[], None]:

@@ -67,3 +67,8 @@ def jaccard(one: Shingles, other: Shingles) -> float:
     merged.sort(kind="stable")  # which merges two sorted runs in linear time
     shared = int(np.count_nonzero(merged[1:] == merged[:-1]))
     return shared / (len(merged) - shared)
+
+
+def count_among(some: Shingles, others: Shingles) -> int:
+    """Quick when there are far more of the others."""
+    return int(np.count_nonzero(others.take(others.searchsorted(some), mode="clip") == some)) if len(others) else 0

@@ -9,10 +9,12 @@ from frostwork.encoding import codec_name
 
 from crawlmgr.engine import urls
 from crawlmgr.engine.discovery import scripted
+from crawlmgr.engine.dom.hints import Hint
 from crawlmgr.engine.dom.markup import Markup, base_of
 from crawlmgr.engine.limits import MAX_LINKS
 
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")
+_ROUTED, _DOCSIFY = Hint("#/", "#!"), Hint("$docsify")
 _VIEWED = re.compile(r"[?&#](?:file|url|src)=([^&#]+\.(?:pdf|docx|pptx|xlsx|odt|epub))(?![^&#])", re.IGNORECASE)
 _HEADING_IN_ROUTE = re.compile(r"\?id=[^&]*$")
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.+))""", re.IGNORECASE | re.DOTALL)
@@ -48,7 +50,7 @@ def find(markup: Markup, page_encoding: Callable[[], str]) -> Links:
         return [url for url in found if url][:MAX_LINKS]
 
     links = Links(resolved(pages), resolved(listings))
-    if "#/" in markup.html or "#!" in markup.html:
+    if markup.has(_ROUTED):
         links.pages = [*links.pages, *_routes(pages, base, markup)][:MAX_LINKS]
     for meta in markup.rare("meta", "http-equiv"):
         is_refresh = (meta.attrs.get("http-equiv") or "").lower() == "refresh"
@@ -77,7 +79,7 @@ def _routes(references: list[str | None], base: str, markup: Markup) -> list[str
     ids = {node.id for node in markup.tree.css("[id^='/'], [id^='!']")} if routed else set()
     found = []
     for reference, route in routed:
-        if "$docsify" in markup.html or route.partition("?")[0] == urls.route_of(markup.url):
+        if markup.has(_DOCSIFY) or route.partition("?")[0] == urls.route_of(markup.url):
             route = _HEADING_IN_ROUTE.sub("", route)
         page = urls.resolve(reference, base)
         if page and urls.route_of(route) and unquote(route[1:]) not in ids and not route.startswith("#/?"):

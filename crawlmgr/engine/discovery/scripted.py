@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from crawlmgr.engine.dom.hints import Hint
 from crawlmgr.engine.dom.markup import Markup
 
 _MAX_SCRIPT = 5000  # characters; a longer one does more than forward
@@ -11,7 +12,8 @@ _MAX_SCRIPT = 5000  # characters; a longer one does more than forward
 _LOADERS = ("hx-get", "data-hx-get", "ic-get-from", "up-href", "data-next", "data-next-url", "data-next-page")
 _MAY_LOAD = ("data-href", "data-url", "data-load-more", "data-more-url")
 _FRAMES = ("turbo-frame", "include-fragment")
-_SIGNS = ("hx-get", "ic-get-from", "up-href", "data-next", *_MAY_LOAD, *_FRAMES)
+_LOADS = Hint(*(f"{name}=" for name in (*_LOADERS, *_MAY_LOAD)), *_FRAMES)
+_HAS_HANDLERS = Hint("onclick")
 _SELECTOR = ", ".join([*(f"[{name}]" for name in (*_LOADERS, *_MAY_LOAD)), *(f"{tag}[src]" for tag in _FRAMES)])
 _LOOKS_LIKE_URL = re.compile(r"(?:https?://|[/?.])[^\s{}<>]*")
 _PAGING = re.compile(r"[?&](?:\w*page\w*|p|offset|cursor|after|before|start|skip)=|/page/\d", re.IGNORECASE)
@@ -31,8 +33,7 @@ _DEPENDS = re.compile(r"\b(?:if|switch|catch)\b|\?|&&|\bfunction\s+\w|click|subm
 
 def next_pages(markup: Markup) -> Iterator[str]:
     """What "load more" buttons and lazy frames would fetch, and where buttons lead."""
-    html = markup.html
-    for node in markup.tree.css(_SELECTOR) if any(sign in html for sign in _SIGNS) else ():
+    for node in markup.tree.css(_SELECTOR) if markup.has(_LOADS) else ():
         attributes = node.attributes
         for name, value in attributes.items():
             if not value:
@@ -43,7 +44,7 @@ def next_pages(markup: Markup) -> Iterator[str]:
                 names = f"{name} {attributes.get('class')} {attributes.get('id')}"
                 if name in _LOADERS or _PAGING.search(value) or _MORE.search(names):
                     yield value
-    for node in markup.tree.css("[onclick*=location]") if "onclick" in html else ():
+    for node in markup.tree.css("[onclick*=location]") if markup.has(_HAS_HANDLERS) else ():
         yield from _targets(node.attributes.get("onclick") or "")
 
 

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from crawlmgr.engine import urls
+from crawlmgr.engine.dom import hints
 from crawlmgr.engine.outcomes import PageError, Reason
 
 MAX_NESTING = 5000
@@ -27,6 +28,12 @@ class Markup:
     url: str
     html: str
     tree: LexborHTMLParser
+    _hints: dict[int, bool] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def has(self, hint: hints.Hint) -> bool:
+        if hint.number not in self._hints:
+            self._hints = hints.found_in(self.html)
+        return self._hints[hint.number]
 
     def rare(self, tag: str, having: str = "") -> list[LexborNode]:
         """The elements with one of the `RARE` tags, and that attribute. A search for each would read the whole tree."""

@@ -4,6 +4,7 @@ import datetime
 import re
 
 from crawlmgr.engine.documents import Document
+from crawlmgr.engine.dom.hints import Hint
 from crawlmgr.engine.dom.jsonld import Item, read_items, text_of, types_of
 from crawlmgr.engine.dom.markup import Markup
 from crawlmgr.engine.extractors.references import References
@@ -17,9 +18,18 @@ _DATE_TAGS = (
 )
 _WORK = re.compile(r"Article|Posting|Report|Recipe|Review|Question|Product|HowTo|Course|Event")
 _SEPARATOR = re.compile(r" [-|–—·»:]+ ")
+_UPDATED = (  # the commonest first, and without a first letter that may be a capital
+    *("ast updated", "ast Updated", "ast update", "ast modified", "ast Modified", "ast edited", "ast changed"),
+    *("ast reviewed", "Updated on", "Updated:", "uletzt aktualisiert", "ernière mise à jour", "ltima actualización"),
+    *("最終更新", "最后更新", "оследнее обновление"),
+)
+_SAYS_UPDATED, _NAMES_AUTHOR = Hint(*_UPDATED), Hint("author")
+_TAG = re.compile(r"<[^<>]*>|&nbsp;")
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _DATES = (
     re.compile(r"(?<!\d)(?P<year>(?:19|20)\d\d)[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)"),
+    re.compile(r"(?<!\d)(?P<year>(?:19|20)\d\d) ?年 ?(?P<month>\d\d?) ?月 ?(?P<day>\d\d?)"),
+    re.compile(r"(?<![\d.])(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>(?:19|20)\d\d)(?!\d)"),
     re.compile(r"^(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)(?!\d)"),
     re.compile(r"\b(?P<month>[a-z]{3})[a-z]{0,6}\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{4})"),
     re.compile(r"\b(?P<day>\d\d?) (?P<month>[a-z]{3})[a-z]{0,6},? (?P<year>\d{4})"),
@@ -66,16 +76,32 @@ class Metadata:
         return ""
 
     def document(self, text: str, heading: str) -> Document:
-        """`heading` is the text's first. Where the declared title only adds the site's name to it, it is the title."""
-        is_title = not self.title or (self.title.startswith(heading) and _SEPARATOR.match(self.title, len(heading)))
-        title = heading if is_title else self.title
+        """`heading` is the text's first."""
+        title = self._own_title(heading).replace("\xad", "")
         return Document(text, title, self._author(), self._date(), self.description, self.language, self.canonical_url)
+
+    def _own_title(self, heading: str) -> str:
+        """Sites add their name to a title, or declare their name or tagline as the title of every page."""
+        site, element = self._tag("og:site_name", "application-name"), self._title_element()
+        parts = _SEPARATOR.split(element)
+        declared = self.title if self.title != site else next((part for part in parts if part != site), site)
+        if not declared or (heading and declared.startswith(heading) and _SEPARATOR.match(declared, len(heading))):
+            return heading if heading != site else _SEPARATOR.split(declared, 1)[-1]
+        is_first = heading and (
+            element == heading or (element.startswith(heading) and _SEPARATOR.match(element, len(heading)))
+        )
+        is_last = len(parts) > 1 and parts[-1] == heading and parts[0] == site
+        is_last |= bool(heading) and " " not in element.removesuffix(f": {heading}")[:40] and element.endswith(heading)
+        if heading != site and ((is_first and (declared not in element or declared in parts[1:])) or is_last):
+            return heading
+        name, separator = re.escape(site), _SEPARATOR.pattern
+        return re.sub(f"^{name}{separator}|{separator}{name}$", "", declared, count=1) if site else declared
 
     def _author(self) -> str:
         for name in (self._work("author"), *map(self._tag, _AUTHOR_TAGS)):
             if name and not name.startswith(("http:", "https:")):
                 return name
-        if "author" not in self.markup.html:  # which is known much sooner than that the selector finds nothing
+        if not self.markup.has(_NAMES_AUTHOR):  # which is known much sooner than that the selector finds nothing
             return ""
         byline = self.markup.tree.css_first('a[rel~="author"], [itemprop="author"] [itemprop="name"]')
         return _tidy(byline.text())[:200] if byline else ""
@@ -85,7 +111,16 @@ class Metadata:
             if declared and (day := _day(declared)):
                 return day
         times = self.markup.rare("time")
-        return _day(self.markup.url) or (_day(_tidy(times[0].attributes.get("datetime"))) if times else "")
+        first_time = _day(_tidy(times[0].attributes.get("datetime"))) if times else ""
+        return _day(self.markup.url) or first_time or self._last_updated()
+
+    def _last_updated(self) -> str:
+        html = self.markup.html
+        for words in _UPDATED if self.markup.has(_SAYS_UPDATED) else ():
+            after = html[at + len(words) : at + 1500] if (at := html.rfind(words)) >= 0 else ""
+            if day := _day(" ".join(_TAG.sub(" ", after).split())[:40]):
+                return day
+        return ""
 
     def _title_element(self) -> str:
         titles = (node for node in self.markup.rare("title") if node.parent and node.parent.tag != "svg")

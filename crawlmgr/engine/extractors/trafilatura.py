@@ -8,7 +8,7 @@ from crawlmgr.engine.dom.markup import Markup
 from crawlmgr.engine.extractors.metadata import Metadata
 from crawlmgr.engine.extractors.references import References
 
-REVISION = 2  # of the options below
+REVISION = 3  # of the options below
 
 
 @cache

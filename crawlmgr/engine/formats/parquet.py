@@ -78,4 +78,6 @@ def to_row(record: Record) -> dict[str, Any]:
 
 def from_row(row: dict[str, Any]) -> Record:
     values = {name: row[name] for name in SCHEMA.names}
-    return Record(**values | {"fields": json.loads(row["fields"])})
+    metadata = {name: value for name, value in row["metadata"].items() if value is not None}  # an older one lacks some
+    values |= {"fields": json.loads(row["fields"]), "metadata": metadata}
+    return Record(**values)

@@ -31,6 +31,7 @@ _LANGUAGES = """ar az bg bn ca cn cs da de el en es et eu fa fi fr gl he hi hr h
 _LANGUAGE = re.compile(rf"(?:{'|'.join(_LANGUAGES.split())})(?:[-_](?:[a-z]{{2}}|han[st]|latn|419))?")
 _NUMBERS = r"\d{1,4}(?:\.(?:\d{1,3}|x)){1,3}"
 _VERSION = re.compile(rf"(?:v\d{{1,3}}|(?:v|[a-z]{{1,20}}[-_]v?)?{_NUMBERS})(?:[-.]?(?:a|b|rc|alpha|beta|lts)\.?\d*)?")
+_COUNTRIES = {"cn": "zh", "tw": "zh", "jp": "ja", "kr": "ko", "ua": "uk", "nb": "no"}
 _PARAMETERS = frozenset({"version", "ver", "view", "lang", "language", "locale", "hl"})
 
 
@@ -78,7 +79,7 @@ def newness(version: str) -> tuple[int, tuple[int, ...]]:
     """The higher, the more a reader wants it. Pages without a version are the current ones of a site that has some."""
     name = version.lower()
     if name in CURRENT:
-        return 4, (-CURRENT.index(name),)
+        return 4, (len(CURRENT) - CURRENT.index(name),)
     if not name or name in UNRELEASED:
         return 0 if name else 3, ()
     is_final = not re.search(r"\d[-.]?(a|b|rc|alpha|beta)\.?\d*$", name)
@@ -89,3 +90,9 @@ def names_a_manual(folder: str) -> bool:
     """Whether a path ends as the top of a manual does: in a word such as `docs`, a version or a language."""
     before, name = f"//{folder.strip('/')}".split("/")[-2:]
     return name.lower() in MANUALS or bool(kind_of(name, before))
+
+
+def is_in_language(named: str, language: str) -> bool:
+    """Whether a URL's name for a language fits a text's ISO code."""
+    code = re.split("[-_]", named.lower())[0]
+    return _COUNTRIES.get(code, code) == language

@@ -47,7 +47,7 @@ class Licence:
 def named_by(reply: Reply) -> list[str]:
     """The licence documents that a page links to. An ordinary page costs only a search for the media type."""
     found = [target for target, about in directives.links(reply, "license") if MEDIA_TYPE in about]
-    if MEDIA_TYPE.encode() in reply.body and (head := _LINK.findall(reply.body[:_HEAD_BYTES])):
+    if b"rsl+xml" in reply.body and (head := _LINK.findall(reply.body[:_HEAD_BYTES])):
         markup = parse(encoding.decode(b"".join(head[:200]), reply.content_type), reply.url)
         for link in (node.attributes for node in markup.rare("link", "href")):
             if "license" in (link.get("rel") or "").lower().split() and MEDIA_TYPE in (link.get("type") or "").lower():

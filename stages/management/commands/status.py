@@ -12,13 +12,14 @@ from crawlmgr.console.terminal import printable
 from crawlmgr.web.formatting import counted
 from sites import operations as site_operations
 from sites.models import Site
+from stages import templates
 from stages.advising import keeping
 from stages.management import display
 from stages.management.display import say
 from stages.models import Run, StageRun
 from stages.reporting import progress
 
-RUNS_SHOWN = 10
+RUNS_SHOWN = EXAMPLES_SHOWN = 10
 SNAPSHOT_FIELDS = ("id", "records", "duplicates", "published_at", "concerns")
 
 
@@ -89,6 +90,11 @@ def _show_site(out: Console, site: Site, runs: list[Run]) -> None:
         out.print()
     for advice in keeping.all_open().filter(site=site):
         display.show_advice(out, advice)
+        out.print()
+    if (learnt := templates.published(site)) and learnt.left_out:
+        say(out, f"Left out as its template, with the pages that have it among {learnt.sampled}:")
+        for text, pages in learnt.left_out[:EXAMPLES_SHOWN]:
+            say(out, f"  {pages:>3}  {text}", "dim")
         out.print()
     say(out, f"Counts of {runs[0]}:")
     return display.show_counts(out, runs[:1])

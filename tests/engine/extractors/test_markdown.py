@@ -116,7 +116,7 @@ def test_listings(fragment, expected):
         ),
         "a listing in a cell": (
             "<tr><th>a<th>b<tr><td>c<td><pre>d\n  e</pre><tr><td>f<td>g<tr><td>h<td>i",
-            "| a | b |\n| --- | --- |\n| c | `d`<br>`  e` |\n| f | g |\n| h | i |",
+            "| a | b |\n| --- | --- |\n| c | (listing 1) |\n| f | g |\n| h | i |\n\nListing 1:\n\n```\nd\n  e\n```",
         ),
         "absurd spans": (
             "<tr><td colspan=99999999 rowspan=99999999>a<td>b<tr><td>c<td colspan=x>d",

@@ -11,7 +11,7 @@ LINE_BREAK = "/"
 LITERAL = "="  # what follows, up to the next mark, is written without escapes
 CODE = "`"  # what follows, up to the next mark, is inline code
 END = "."
-OPEN, CLOSE = "(", ")"  # followed by the Markdown that opens or closes an emphasis or a link
+OPEN, CLOSE = "(", ")"  # followed by the Markdown that opens or closes an emphasis, struck text or a link
 IMAGE = "!"  # followed by the target, a space and the alternative text
 
 
@@ -39,6 +39,7 @@ class Block:
     level: int = 0  # of a heading
     language: str = ""  # of code
     rows: "list[list[Cell]] | None" = None  # of a table
+    anchor: str = ""  # of a heading
 
     @property
     def has_code(self) -> bool:
@@ -62,6 +63,13 @@ class Box:
     attributes: dict[str, str | None]
     start: int
     end: int = 0
+
+
+def holds_footnotes(box: Box) -> bool:
+    get = box.attributes.get
+    if not box.attributes:
+        return False
+    return get("role") in ("doc-endnotes", "doc-footnote") or "footnote" in f"{get('class')} {get('id')}".lower()
 
 
 @dataclass

@@ -30,6 +30,10 @@ class Claims:
         return bool(self.types & _ARTICLE) and not is_discussion
 
     @property
+    def is_product(self) -> bool:
+        return bool(self.types & _TYPES[2])
+
+    @property
     def is_plain(self) -> bool:
         """A page that makes no effort for search engines seldom has advertisements and teasers either."""
         return not self.description and not self.types

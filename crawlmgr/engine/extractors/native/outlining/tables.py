@@ -3,6 +3,7 @@
 from crawlmgr.engine.extractors.native.outline import Block, Cell, Kind, Outline
 
 MAX_SPAN = 1000
+SPOKEN = "data-crawlmgr-spoken"  # of a cell without text: its icon in words, which count only in a table of data
 # Characters. A cell larger than this is a column of the page, unless header cells say otherwise.
 _LARGEST_PLAIN_CELL = 600
 _LARGEST_HEADED_CELL = 6000
@@ -10,24 +11,30 @@ _LARGEST_HEADED_CELL = 6000
 
 def data_table(outline: Outline, table: int) -> Block | None:
     """The table that has just been read, as one block; None if its cells are better read one after another."""
-    if outline.boxes[table].attributes.get("role") in ("presentation", "none"):
+    role = outline.boxes[table].attributes.get("role")
+    if role in ("presentation", "none"):
         return None
-    rows = _rows(outline, table)
-    if not _holds_data(rows):
+    rows = _rows(outline, table, spoken=False)
+    if not (_holds_data(rows)):
         return None
+    if any(SPOKEN in box.attributes for box in outline.boxes[table:]):
+        rows = _rows(outline, table, spoken=True)
     blocks = [block for row in rows for cell in row for block in cell.blocks]
     plain = " ".join(block.plain for block in blocks).strip()
     return Block(table, "", plain, sum(block.linked for block in blocks), Kind.TABLE, rows=rows)
 
 
-def _rows(outline: Outline, table: int) -> list[list[Cell]]:
+def _rows(outline: Outline, table: int, *, spoken: bool) -> list[list[Cell]]:
     rows: list[list[Cell]] = []
     for box in outline.boxes[table:]:
         if box.tag == "tr":
             rows.append([])
         elif box.tag in ("td", "th") and rows:
             spans = _span(box.attributes.get("colspan")), _span(box.attributes.get("rowspan"))
-            rows[-1].append(Cell(outline.blocks[box.start : box.end], box.tag == "th", *spans))
+            blocks = outline.blocks[box.start : box.end]
+            if spoken and (words := box.attributes.get(SPOKEN)):
+                blocks = blocks or [Block(table, words, words)]
+            rows[-1].append(Cell(blocks, box.tag == "th", *spans))
     return rows
 
 
@@ -42,10 +49,16 @@ def _holds_data(rows: list[list[Cell]]) -> bool:
     cells = [cell for row in filled for cell in row]
     largest = max(sum(len(block.plain) for block in cell.blocks) for cell in cells)
     blocks = [block for cell in cells for block in cell.blocks]
-    listings = sum(block.kind == Kind.CODE and "\n" in block.text for block in blocks)
+    listings = [block.text for block in blocks if block.kind == Kind.CODE]
+    long_listings, statements = (
+        sum("\n" in text for text in listings),
+        sum(" " in text or "(" in text for text in listings),
+    )
+    if 4 * long_listings > len(filled) or 2 * statements >= len(filled):  # it lays out examples
+        return False
     if any(cell.is_header for cell in cells):
-        return largest <= _LARGEST_HEADED_CELL and listings * 4 <= len(filled)
-    if listings or any(block.level == 1 for block in blocks):
+        return largest <= _LARGEST_HEADED_CELL
+    if long_listings or any(block.level == 1 for block in blocks):
         return False
     is_regular = len(filled) >= 3 and len({len(row) for row in filled}) == 1 and len(blocks) <= 2 * len(cells)
     return largest <= (_LARGEST_HEADED_CELL if is_regular else _LARGEST_PLAIN_CELL)

@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 from selectolax.lexbor import LexborNode
 
 from crawlmgr.engine.extractors.native import outline as marks
 from crawlmgr.engine.extractors.native.outline import FENCE, Block, Box, Kind, Outline, mark
-from crawlmgr.engine.extractors.native.outlining import elements
-from crawlmgr.engine.extractors.native.outlining.code import listing_language, listing_text
+from crawlmgr.engine.extractors.native.outlining import code, elements, grids, signs
 from crawlmgr.engine.extractors.native.outlining.elements import HEADING_LEVELS, ROLES, is_decoration, is_hidden
 from crawlmgr.engine.extractors.native.outlining.maths import formula
 from crawlmgr.engine.extractors.native.outlining.menus import Menus
-from crawlmgr.engine.extractors.native.outlining.tables import data_table
+from crawlmgr.engine.extractors.native.outlining.tables import SPOKEN, data_table
 
 Attributes = dict[str, str | None]
 Resolver = Callable[[str], str]  # from a reference to an absolute URL, or to "" for one that is of no use
@@ -23,9 +23,13 @@ LONGEST_HEADING = 300
 _BREAK = f" {mark(marks.LINE_BREAK)}"
 _CODE, _END = mark(marks.CODE), mark(marks.END)
 _PERMALINK_SIGNS = frozenset({"¶", "#", "§", "🔗", "\u200b", " #", " ¶"})
-_COPY_LABEL = re.compile(r"\s*(?:copy|copied)(?: code| to clipboard)?!?\s*", re.IGNORECASE)
-_EXPONENT = re.compile(r"[-+−]?(?:\d{1,4}|[nkix])")
-_EMPHASES = {"b": "**", "strong": "**", "i": "*", "em": "*"}
+_CONTROL_LABEL = re.compile(
+    r"\s*(?:cop(?:y|ied)(?: \w+){0,3}|(?:expand|collapse) (?:description|all))!?\s*", re.IGNORECASE
+)
+_SOURCE_LABELS = frozenset({"Source", "source", "[src]", "[source]"})
+_EMPHASES = {"b": "**", "strong": "**", "i": "*", "em": "*", "del": "~~", "s": "~~", "strike": "~~"}
+_BACKLINKS = frozenset({"↩", "↩︎", "↩\ufe0f", "↑", "^"})
+_ANCHOR_LEVELS = 6  # boxes round a heading that may hold its id
 _GRID = frozenset({"td", "th", "tr", "tbody", "thead"})  # kept even when empty, as they hold other cells in place
 
 
@@ -41,6 +45,11 @@ def read(
 
 def _nothing() -> None:
     pass
+
+
+@lru_cache(maxsize=4096)
+def _may_be_special(names: str) -> bool:
+    return code.may_hold_code(names) or grids.may_be_grid(names)
 
 
 def _first_character(node: LexborNode) -> str:
@@ -63,7 +72,9 @@ class _Walk:
         self.link_start: int | None = None  # in `parts`, while a link is open
         self.link_end = ""
         self.emphases: list[str] = []
-        self.in_loose_code = False
+        self.in_loose_code = self.in_grid = False
+        self.entries: dict[str | None, Entry | None] = {}
+        self.nodes: list[LexborNode] = []  # of the open boxes
 
     def run(self, nodes: Iterable[LexborNode]) -> Outline:
         enter: dict[int, Entry | None] = {
@@ -74,20 +85,21 @@ class _Walk:
             elements.PRE: self._enter_listing,
             elements.INLINE_CODE: self._enter_code,
             elements.BREAK: self._enter_break,
-            elements.IMAGE: self._enter_image if self.images else None,
+            elements.IMAGE: self._enter_image,
             elements.MATHS: self._enter_maths,
-            elements.SUPERSCRIPT: self._enter_superscript,
+            elements.SCRIPT: self._enter_script,
+            elements.INPUT: self._enter_input,
             elements.BUTTON: self._enter_button,
         }
-        entries = {tag: enter.get(role) for tag, role in ROLES.items()}
+        self.entries = {tag: enter.get(role) for tag, role in ROLES.items()}
         for root in nodes:
-            self._visit(root, entries)
+            self._visit(root)
         self._end_block()
         self.boxes[0].end = len(self.blocks)
         return self.outline
 
-    def _visit(self, root: LexborNode, entries: dict[str | None, Entry | None]) -> None:
-        parts, enter_custom = self.parts, self._enter_custom
+    def _visit(self, root: LexborNode) -> None:
+        parts, entries, enter_custom = self.parts, self.entries, self._enter_custom
         stack: list[tuple[LexborNode, Closer]] = []
         node: LexborNode | None = root
         while True:
@@ -122,6 +134,8 @@ class _Walk:
             self._count_link()
             parts.append(self.link_end)
         if text := " ".join("".join(parts).split()):
+            if "\xad" in text:  # a soft hyphen shows only where a line breaks
+                text = text.replace("\xad", "")
             plain = text
             if FENCE in text:
                 plain = "".join(text.split(FENCE)[::2]).strip()
@@ -137,24 +151,45 @@ class _Walk:
     def _enter_box(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer | None:
         if self.parts:
             self._end_block()
-        if self.menus and (attributes or tag in ("nav", "footer")) and self.menus.includes(node, tag, attributes):
-            return None
+        if attributes or tag in ("nav", "footer"):
+            if self.menus and self.menus.includes(node, tag, attributes):
+                return None
+            names = attributes.get("class")
+            if "style" in attributes:
+                names = f"{names} {attributes['style']}"
+            if names and tag != "pre" and _may_be_special(names) and self._read_special(node, tag, attributes, names):
+                return None
+            if "role" in attributes and tag not in _GRID:
+                tag = grids.TAG_FOR_ROLE.get(attributes["role"] or "", tag)
+        self.nodes.append(node)
         self.boxes.append(Box(self.box, tag, attributes, len(self.blocks)))
         self.box = len(self.boxes) - 1
         if tag == "table":
             self.last_table = self.box
         return self._leave_box
 
+    def _read_special(self, node: LexborNode, tag: str, attributes: Attributes, names: str) -> bool:
+        """Whether the box was a listing or a table in all but its tag."""
+        if code.may_hold_code(names) and code.is_listing(node, names):
+            self._enter_listing(node, tag, attributes)
+        elif tag == "div" and grids.may_be_grid(names) and not self.in_grid and (rows := grids.rows_of(node)):
+            self._read_grid(node, rows)
+        else:
+            return False
+        return True
+
     def _leave_box(self) -> None:
         if self.parts:
             self._end_block()
         index = self.box
-        box = self.boxes[index]
+        box, node = self.boxes[index], self.nodes.pop()
         if box.start == len(self.blocks):
             if box.tag not in _GRID:
                 del self.boxes[index:]
+            elif box.tag in ("td", "th") and node.first_child is not None and (words := signs.spoken(node)):
+                box.attributes[SPOKEN] = words
         elif box.tag in HEADING_LEVELS:
-            self._join_heading(box)
+            self._join_heading(box, node)
         elif index == self.last_table and box.tag == "table" and (table := data_table(self.outline, index)):
             captions = [inner for inner in self.boxes[index:] if inner.tag == "caption"]
             above = [block for caption in captions for block in self.blocks[caption.start : caption.end]]
@@ -162,13 +197,40 @@ class _Walk:
         box.end = len(self.blocks)
         self.box = box.parent
 
-    def _join_heading(self, box: Box) -> None:
+    def _read_grid(self, node: LexborNode, rows: list[list[LexborNode]]) -> None:
+        self.in_grid = True
+        self._enter_box(node, "table", {})
+        for row in rows:
+            self._enter_box(node, "tr", {})
+            for cell in row:
+                self._enter_box(cell, "th" if row is rows[0] else "td", {})
+                for child in cell.iter(include_text=True):
+                    self._visit(child)
+                self._leave_box()
+            self._leave_box()
+        self._leave_box()
+        self.in_grid = False
+
+    def _anchor(self, box: Box, node: LexborNode) -> str:
+        if found := box.attributes.get("id"):
+            return found
+        above = box
+        for _ in range(_ANCHOR_LEVELS):
+            if (above := self.boxes[above.parent]).start != box.start or above.tag in ("body", "main", ""):
+                break
+            if above.tag == "section" and (found := above.attributes.get("id")):
+                return found
+            found = found or above.attributes.get("id")
+        return signs.anchor_of(node) or found or ""
+
+    def _join_heading(self, box: Box, node: LexborNode) -> None:
         """A heading whose end tag is missing swallows what follows it, and is then no heading."""
         pieces = self.blocks[box.start : box.start + 5]
         plain = " ".join([piece.plain for piece in pieces]).strip()
         if len(pieces) < 5 and 0 < len(plain) <= LONGEST_HEADING and all(piece.kind < Kind.CODE for piece in pieces):
             text, linked = " ".join([piece.text for piece in pieces]), sum([piece.linked for piece in pieces])
-            self._replace_content(box, [Block(self.box, text, plain, linked, Kind.HEADING, HEADING_LEVELS[box.tag])])
+            level, anchor = HEADING_LEVELS[box.tag], self._anchor(box, node)
+            self._replace_content(box, [Block(self.box, text, plain, linked, Kind.HEADING, level, anchor=anchor)])
 
     def _replace_content(self, box: Box, blocks: list[Block]) -> None:
         for block in blocks:
@@ -184,41 +246,51 @@ class _Walk:
         return self._enter_box(node, tag, attributes)
 
     def _enter_button(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer | None:
-        if _COPY_LABEL.fullmatch(node.text(deep=False)):
+        if _CONTROL_LABEL.fullmatch(node.text()):
             return None
-        return self._enter_custom(node, tag, attributes)
+        return (self._enter_box if tag == "summary" else self._enter_custom)(node, tag, attributes)
 
     def _enter_inline(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer | None:
-        if (
-            ("style" in attributes or "hidden" in attributes)
-            and is_hidden(attributes)
-            and "math" not in (attributes.get("class") or "")
-        ):
-            return None
+        names = attributes.get("class")
+        if len(attributes) > (names is not None):
+            if (is_hidden(attributes) and "math" not in (names or "")) or attributes.get("role") == "tooltip":
+                return None
+            if attributes.get("data-as") == "p" or attributes.get("role") in grids.TAG_FOR_ROLE:
+                return self._enter_box(node, "p", attributes)
+            names = f"{names} {attributes['style']}" if "style" in attributes else names
         if self.parts:
             self._separate(node)
-        return _nothing
+        return self._enter_emphasis(node, "del", attributes) if names and signs.is_struck(names) else _nothing
 
     def _separate(self, node: LexborNode) -> None:
         """Style sheets set touching elements apart, as in <span>Colour</span><span>Red</span>."""
-        if (before := self.parts[-1][-1:]).isalnum() and before < "\u0800":
-            previous = node.prev
-            if previous is not None and previous.is_element_node:
-                after = _first_character(node)
-                if after.isupper() or after.isdigit() or node.tag == previous.tag == "a":
-                    self.parts.append(" ")
+        before = self.parts[-1][-1:]
+        if before < "\u0800" and before != " " and (previous := node.prev) is not None and previous.is_element_node:
+            after = _first_character(node)
+            if before.isalnum():
+                is_apart = after.isupper() or after.isdigit() or node.tag == previous.tag == "a"
+            else:
+                is_apart = before in ".!?" and after.isupper() and " " in self.parts[-1]
+            if is_apart or (after.isalnum() and signs.stand_apart(previous, node)):
+                self.parts.append(" ")
 
     def _enter_link(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer | None:
         reference = attributes.get("href")
         if reference is None or self.link_start is not None:
             return _nothing
-        if (
-            "#" in reference
-            and (first := node.first_child)
-            and first.text_content in _PERMALINK_SIGNS
-            and not first.next
-        ):
+        if "src" in reference and node.text(deep=False) in _SOURCE_LABELS:  # as beside each item of an API's reference
             return None
+        if "#" in reference and (first := node.first_child):
+            if ((sign := first.text_content) in _PERMALINK_SIGNS or sign in _BACKLINKS) and not first.next:
+                return None
+            if (
+                self.parts
+                and len(attributes) > 1
+                and signs.is_note_mark(attributes)
+                and (note := signs.note_mark(node))
+            ):
+                self.parts.append(note)
+                return None
         if self.parts:
             self._separate(node)
         target = self.links(reference) if self.links else ""
@@ -253,8 +325,9 @@ class _Walk:
         self.parts.append(mark(marks.CLOSE + self.emphases.pop()))
 
     def _enter_listing(self, node: LexborNode, tag: str, attributes: Attributes) -> None:
-        if (text := listing_text(node)) and (close := self._enter_box(node, "pre", attributes)):
-            self.blocks.append(Block(self.box, text, text, kind=Kind.CODE, language=listing_language(node)))
+        text = code.listing_text(node)
+        if text and not code.is_gutter(node, text) and (close := self._enter_box(node, "pre", attributes)):
+            self.blocks.append(Block(self.box, text, text, kind=Kind.CODE, language=code.listing_language(node)))
             close()
 
     def _enter_code(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer | None:
@@ -285,6 +358,9 @@ class _Walk:
             self.parts.append(_BREAK)
 
     def _enter_image(self, node: LexborNode, tag: str, attributes: Attributes) -> None:
+        if attributes.get("alt") and (text := signs.pictured(attributes)):
+            self._add_literal(text)
+            return
         if self.images is None or attributes.get("width") in ("0", "1"):
             return
         # A lazily loaded image has a placeholder in `src`.
@@ -294,10 +370,19 @@ class _Walk:
 
     def _enter_maths(self, node: LexborNode, tag: str, attributes: Attributes) -> None:
         if tex := formula(node):
-            self.parts.append(mark(marks.LITERAL) + tex + _END)
+            self._add_literal(tex)
 
-    def _enter_superscript(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
-        """Without its caret, 10<sup>6</sup> would read as 106."""
-        if self.parts and not self.parts[-1].endswith((" ", ".", ",")) and _EXPONENT.fullmatch(node.text(deep=False)):
-            self.parts.append("^")
-        return _nothing
+    def _enter_script(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer | None:
+        before = "".join("".join(self.parts[-4:]).split(FENCE)[::2])
+        text = (signs.raised if tag == "sup" else signs.lowered)(node, before)
+        if text is None:
+            return _nothing
+        self.parts.append(text)
+        return None
+
+    def _enter_input(self, node: LexborNode, tag: str, attributes: Attributes) -> None:
+        if not self.parts and (box := signs.task_box(node, attributes)):
+            self.parts.append(box)
+
+    def _add_literal(self, text: str) -> None:
+        self.parts.append(mark(marks.LITERAL) + text + _END)

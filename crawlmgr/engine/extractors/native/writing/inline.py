@@ -24,8 +24,10 @@ def inline(text: str) -> str:
     """Line breaks come out as newlines."""
     if FENCE not in text:
         return _escape(text, _live_delimiters(text)) if _SUSPECT.search(text) else text
-    delimiters = _live_delimiters(text)
     pieces = text.split(FENCE)
+    if (simple := _with_only_code(pieces)) is not None:
+        return simple
+    delimiters = _live_delimiters(text)
     pieces.append("")
     out = [_escape(pieces[0], delimiters)]
     opened: list[tuple[str, int]] = []  # an opening delimiter, and where its content starts in `out`
@@ -45,7 +47,7 @@ def inline(text: str) -> str:
             out.append(f"![{_escape_brackets(_escape(alternative.strip(), delimiters))}]({target})")
         elif kind == marks.OPEN:
             opened.append((detail, len(out)))
-        elif kind == marks.CLOSE and opened and opened[-1][0] == (detail if detail[0] == "*" else "["):
+        elif kind == marks.CLOSE and opened and opened[-1][0] == ("[" if detail[0] == "]" else detail):
             if not following and pieces[at + 2] == marks.OPEN + detail:
                 pieces[at + 2] = marks.END  # one emphasis ends where the next begins
             else:
@@ -57,6 +59,25 @@ def inline(text: str) -> str:
     if "\n" not in text and "  " not in text:
         return text.strip()
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))
+
+
+def _with_only_code(pieces: list[str]) -> str | None:
+    """Most marked text of a manual is plain words round inline code, which need no escapes."""
+    kinds, codes = pieces[1::2], pieces[2::4]
+    if (
+        kinds != [marks.CODE, marks.END] * len(codes)
+        or not all(pieces[4:-1:4])
+        or _SUSPECT.search(" ".join(pieces[::4]))
+    ):
+        return None
+    if (
+        not all(codes)
+        or "`" in (joined := FENCE.join(["", *codes, ""]))
+        or f" {FENCE}" in joined
+        or f"{FENCE} " in joined
+    ):
+        return None
+    return "`".join(pieces[::2]).strip()
 
 
 def escape_line_start(line: str) -> str:
@@ -93,6 +114,9 @@ def _wrap(content: str, opener: str, closer: str, before: str, after: str) -> st
         if core.count("[") != core.count("]") and "`" not in core:
             core = _escape_brackets(core)
         lead = lead or " " * (before == "!")  # "![" would start an image
+    elif opener == "~~":  # which must show, wherever it stands
+        lead = lead or " " * before.isalnum()
+        trail = trail or " " * (after.isalnum() or after in ("$", "€", "£"))
     elif (not lead and before.isalnum()) or (not trail and after.isalnum()) or not any(map(str.isalnum, core)):
         return content  # stars inside a word would split it, and around punctuation they may stay stars
     return f"{lead}{opener}{core}{closer}{trail}"

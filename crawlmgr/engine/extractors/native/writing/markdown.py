@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import takewhile
 
-from crawlmgr.engine.extractors.native.outline import Block, Box, Kind, Outline
+from crawlmgr.engine.extractors.native.outline import Block, Box, Kind, Outline, holds_footnotes
 from crawlmgr.engine.extractors.native.writing.inline import backticks_around, escape_line_start, inline
 from crawlmgr.engine.extractors.native.writing.tables import pipe_table
 
@@ -14,9 +14,12 @@ _AT_MARGIN = (Kind.CODE, Kind.HEADING)
 Nest = tuple[int, ...]  # the list items and quotes around a box, outermost first
 
 
-def write(outline: Outline, blocks: Iterable[Block]) -> str:
-    """Markdown for some or all of the outline's blocks, given in document order."""
-    return _Writer(outline).write(blocks)
+def write(outline: Outline, blocks: Iterable[Block], anchors: dict[int, str] | None = None) -> str:
+    """Markdown for some or all of the outline's blocks, given in document order.
+
+    `anchors` gets each heading's id, by the number of its line.
+    """
+    return _Writer(outline).write(blocks, {} if anchors is None else anchors)
 
 
 class _Writer:
@@ -25,6 +28,7 @@ class _Writer:
         self.nests: list[Nest] = []
         self.numbers: dict[int, int] = {}  # of the items of ordered lists
         self.indents: dict[int, str] = {}  # of the items and quotes that have had their first line
+        self.interrupted: set[int] = set()  # the items in which something stood at the margin
         counts: dict[int, int] = {}
         for index, box in enumerate(self.boxes):
             nest = self.nests[box.parent] if index else ()
@@ -35,14 +39,24 @@ class _Writer:
                     self.numbers[index] = counts[box.parent] = _number(box, "value", following)
             self.nests.append(nest)
 
-    def write(self, blocks: Iterable[Block]) -> str:
+    def write(self, blocks: Iterable[Block], anchors: dict[int, str]) -> str:
         out: list[str] = []
+        line, counted = 1, 0
         previous: Block | None = None
         for block in blocks:
             if not (text := _block_text(block)):
                 continue
             # A listing stays at the margin, where its indentation is exactly the author's.
             nest = () if block.kind in _AT_MARGIN else self.nests[block.box]
+            if (
+                nest and self.interrupted
+            ):  # and so does the rest of its item, which would otherwise get its number a second time
+                nest = tuple(index for index in nest if index not in self.interrupted)
+            elif not nest and (items := self.nests[block.box]):
+                has_begun = items[-1] in self.indents or items[-1] in self.interrupted
+                if block.kind == Kind.CODE and items[-1] in self.numbers and not has_begun:
+                    text = f"{self.numbers[items[-1]]}.\n\n{text}"
+                self.interrupted.update(item for item in items if self.boxes[item].tag == "li")
             if previous and self._defines(previous, block):
                 out.append("\n")
                 text = f": {text}"
@@ -50,6 +64,9 @@ class _Writer:
                 out.append(self._gap(previous, nest) if nest else "\n\n")
             if not nest:
                 self.indents.clear()
+            if block.anchor:
+                line, counted = line + "".join(out[counted:]).count("\n"), len(out)
+                anchors[line] = block.anchor
             out.append(self._nested(text, nest) if nest else text)
             previous = block
         return "".join(out)
@@ -80,12 +97,17 @@ class _Writer:
             elif self.boxes[index].tag == "blockquote":
                 first += self.indents.setdefault(index, "> ")
             else:
-                marker = f"{self.numbers[index]}. " if index in self.numbers else "- "
+                marker = self._numbered(index) if index in self.numbers else "- "
                 first += marker
-                self.indents[index] = " " * len(marker)
+                self.indents[index] = "    " if marker[0] == "[" else " " * len(marker)
         if "\n" in text:
             text = text.replace("\n", "\n" + "".join(self.indents[index] for index in nest))
         return first + text
+
+    def _numbered(self, item: int) -> str:
+        holder = self.boxes[self.boxes[item].parent]
+        is_note = holds_footnotes(holder) or holds_footnotes(self.boxes[holder.parent])
+        return f"[^{self.numbers[item]}]: " if is_note else f"{self.numbers[item]}. "
 
 
 def _block_text(block: Block) -> str:

@@ -1,14 +1,45 @@
 """A table of data as a pipe table."""
 
+from dataclasses import replace
+
 from crawlmgr.engine.extractors.native.outline import Block, Cell, Kind
-from crawlmgr.engine.extractors.native.writing.inline import code_span, inline
+from crawlmgr.engine.extractors.native.writing.inline import backticks_around, code_span, inline
 
 # Empty cells that spans and short rows may add for each real cell. Past it, the output would outgrow the page.
 _PADDING_PER_CELL = 8
 
 
 def pipe_table(rows: list[list[Cell]]) -> str:
-    """A spanning cell is written once, at its top left. Markdown needs a header, so the first row serves as one."""
+    """A spanning cell is written once, at its top left. Markdown needs a header, so the first row serves as one.
+
+    A cell cannot hold a listing of several lines, so that follows the table, and the cell names it.
+    """
+    listings: list[str] = []
+    rows = [
+        [
+            replace(cell, blocks=[_set_aside(block, listings) for block in cell.blocks])
+            if any(map(_is_long, cell.blocks))
+            else cell
+            for cell in row
+        ]
+        for row in rows
+    ]
+    return "\n\n".join([_table(rows), *listings])
+
+
+def _is_long(block: Block) -> bool:
+    return block.kind == Kind.CODE and "\n" in block.text
+
+
+def _set_aside(block: Block, listings: list[str]) -> Block:
+    if not _is_long(block):
+        return block
+    name, fence = f"listing {len(listings) + 1}", backticks_around(block.text, 3)
+    listings.append(f"{name.capitalize()}:\n\n{fence}{block.language}\n{block.text}\n{fence}")
+    return Block(block.box, f"({name})", f"({name})")
+
+
+def _table(rows: list[list[Cell]]) -> str:
     budget = _PADDING_PER_CELL * sum(map(len, rows))
     grid = _aligned(rows, budget) or [[_cell_text(cell) for cell in row] for row in rows]
     grid = [row for row in grid if any(row)]
@@ -45,7 +76,4 @@ def _cell_text(cell: Cell) -> str:
 
 
 def _on_one_line(block: Block) -> str:
-    if block.kind != Kind.CODE:
-        return inline(block.text).replace("\n", " ")
-    lines = [line for line in block.text.split("\n") if line.strip()]
-    return "<br>".join(code_span(line) if "`" in line else f"`{line.rstrip()}`" for line in lines)
+    return code_span(block.text) if block.kind == Kind.CODE else inline(block.text).replace("\n", " ")

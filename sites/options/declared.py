@@ -296,6 +296,11 @@ class SiteOptions(models.Model):
         ),
         flag="--engine NAME",
     )
+    learn_template = option(
+        Group.EXTRACTION,
+        models.BooleanField(default=True, help_text="Leave out what the site's pages repeat round their content."),
+        flag="--learn-template",
+    )
     keep_links = option(
         Group.EXTRACTION,
         models.BooleanField(default=False, help_text="Keep link targets in the text."),
@@ -351,6 +356,13 @@ class SiteOptions(models.Model):
             help_text="Records at least this alike are duplicates. At 1, only exact copies are.",
         ),
         flag="--similarity FRACTION",
+    )
+    prefer = option(
+        Group.EXTRACTION,
+        _patterns(
+            "Of duplicates, keep one whose URL matches, the first pattern first. By default, the newest version."
+        ),
+        flag="--prefer REGEX",
     )
 
     allow_private = option(
