@@ -20,7 +20,7 @@ from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.records import Record
 from crawlmgr.engine.runtime import sandbox
 from stages import files, templates
-from stages.corpus import carrying
+from stages.corpus import carrying, fingerprints
 from stages.corpus.tombstones import PURGE, Tombstones
 from stages.execution import fates
 from stages.execution.contract import Stage
@@ -112,6 +112,7 @@ class _BatchExtraction:
         self.page_urls: list[str] = []  # of each of those
         self.unchanged: set[int] = set()  # pages that gave the records that they have
         self.withheld: list[WithheldBody] = []
+        self.reworded: list[tuple[str, fingerprints.Version]] = []  # a copy's hash, and what its body gave before
 
     def extract(self) -> File | None:
         for entry, page, result in self._results():
@@ -147,6 +148,8 @@ class _BatchExtraction:
             traces.save(part, traces.of_records(rows))
         if self.withheld:
             WithheldBody.objects.bulk_create(self.withheld)
+            for known_hash, version in self.reworded:
+                fingerprints.save_wording(known_hash, version)
             lifecycle.request(PURGE)
         for page in self.with_new_records:
             page.records_file, page.media_file = part, page.media_file  # which has its id only now
@@ -191,7 +194,7 @@ class _BatchExtraction:
         for place, result in zip(stored, results, strict=True):
             entry, page = wanted[place]
             if not isinstance(result, PageError) and tombstones:
-                result = self._without_copies(result, page, tombstones)
+                result = self._without_copies(result, page, tombstones, before)
             if not isinstance(result, PageError) and before and before.are_the_same(page, result.records):
                 self.unchanged.add(page.pk)
             elif not isinstance(result, PageError) and result.records:
@@ -207,7 +210,7 @@ class _BatchExtraction:
         return Stored(self.slice.site.pk, pages)
 
     def _without_copies(
-        self, found: Extracted[Signed], page: Page, tombstones: Tombstones
+        self, found: Extracted[Signed], page: Page, tombstones: Tombstones, before: "Stored | None"
     ) -> Extracted[Signed] | PageError:
         """What was taken down is never stored again, and the body that holds it goes with the next purge."""
         refused = tombstones.refuse(found.records, [page.url] * len(found.records), self.slice.site.slug)
@@ -215,6 +218,11 @@ class _BatchExtraction:
             return found
         page.withheld = True
         self.withheld.append(WithheldBody(file=page.body_file, url=page.url))
+        for record in (found.records[at].record for at in refused if page.records_digest == page.digest):
+            if before and (stored := before.hash_of(page, record.id)):
+                self.reworded.append(
+                    (record.content_hash, fingerprints.Version(record.source, record.id, record.url, stored))
+                )
         kept = [signed for at, signed in enumerate(found.records) if at not in refused]
         return Extracted(kept, found.faults) if kept else PageError(Reason.TAKEN_DOWN, "it is a copy")
 

@@ -49,12 +49,24 @@ class WriteOnlyField(forms.CharField):
         return ""
 
 
+class OnUnlessSaidField(forms.TypedChoiceField):
+    """A form that lacks a checkbox would turn it off."""
+
+    widget = widgets.UnfoldAdminSelectWidget
+
+    def __init__(self, **kwargs: Any) -> None:
+        choices = [(True, "Yes"), (False, "No")]
+        super().__init__(choices=choices, coerce=lambda value: value == "True", empty_value=None, **kwargs)
+
+
 def form_field(field: models.Field[Any, Any]) -> Any:
     """Left empty, an option takes its default."""
     if field.name == "tags":
         return field.formfield(form_class=TagsField)
     if field.name in editing.SECRETS:
         return WriteOnlyField(label=capfirst(field.verbose_name), help_text=field.help_text, required=False)
+    if field.default is True:
+        return field.formfield(form_class=OnUnlessSaidField)
     widget = next(widget for kind, widget in _WIDGETS.items() if isinstance(field, kind))
     return field.formfield(
         widget=widgets.UnfoldAdminSelectWidget if field.choices else widget, required=_is_needed(field)

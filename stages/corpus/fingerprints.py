@@ -36,6 +36,13 @@ def save(tombstone: Tombstone, versions: Iterable[Version]) -> int:
     )
 
 
+def save_wording(known_hash: str, version: Version) -> None:
+    """The body that gave a copy was once stored in other words, as before its site's template was known."""
+    for tombstone in Tombstone.objects.filter(fingerprints__content_hash=known_hash).distinct():
+        if save(tombstone, [version]):
+            Tombstone.objects.filter(pk=tombstone.pk).update(purged_at=None)
+
+
 def versions_in(file: File, tombstones: Tombstones) -> Iterator[Version]:
     """The records whose own URL, or whose page's, is covered, and whose copies are to go with them.
 

@@ -23,6 +23,9 @@ class Stored:
             for (page, _), row in zip(places, packs.Reader(site_id).take(wanted, _COMPARED).to_pylist(), strict=True):
                 self._rows.setdefault(page.pk, []).append(row | {"metadata": row["metadata"] | {"file": ""}})
 
+    def hash_of(self, page: Page, record_id: str) -> str | None:
+        return next((row["content_hash"] for row in self._rows.get(page.pk, ()) if row["id"] == record_id), None)
+
     def are_the_same(self, page: Page, records: list[Signed]) -> bool:
         """Their `fetched_at` aside, which stays that of the download that first gave them."""
         rows = [row for row in self._rows.get(page.pk, ()) if row["id"]]

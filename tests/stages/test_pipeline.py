@@ -47,11 +47,14 @@ def test_the_whole_url_list_is_stored_as_the_file_of_discover(state, serve):
     web = serve({"/": page("home", "/a", "https://elsewhere.example/"), "/a": page("a", "/b.png")})
     crawl(web)
     stored = tables.read(File.objects.get(kind=File.Kind.URLS).name).to_pylist()
-    assert {row["url"]: row["reason"] for row in stored} == {
+    assert {row["url"] for row in stored if row["reason"] == "no_listing"} >= {
+        f"{web.url}sitemap.xml",
+        f"{web.url}llms.txt",
+    }
+    assert {row["url"]: row["reason"] for row in stored if row["reason"] != "no_listing"} == {
         web.url: "start_url",
         f"{web.url}a": "linked",
         f"{web.url}b.png": "unwanted_type",
-        f"{web.url}sitemap.xml": "no_listing",
         "https://elsewhere.example/": "other_host",
     }
 

@@ -5,6 +5,7 @@ import pytest
 from crawlmgr.system.takedown import operations as takedowns
 from stages.models import SiteTemplate
 from tests.support.crawling import crawl, rerun
+from tests.support.jobs import files_holding, purge
 from tests.support.web import NOUNS, Answer, prose
 
 NOTICE = "Any use of this material requires a link to the Harbour Courier, which holds all rights to it."
@@ -81,3 +82,24 @@ def test_a_takedown_leaves_no_example_of_the_site_s_text(state, serve):
     crawl(web := serve(paper()))
     takedowns.take_down(f"{web.url}anchor", "test", "")
     assert SiteTemplate.objects.get().left_out == []
+
+
+@pytest.mark.one_database
+def test_a_sentence_that_differs_only_by_its_numbers_stays(state, serve):
+    routes = paper() | {
+        f"/{name}": story(name, more=f"<p>The tide stood at {n} feet, as measured at the quay.</p>")
+        for n, name in enumerate(NOUNS[:8])
+    }
+    crawled = crawl(serve(routes))
+    assert (crawled.holding("The tide stood"), crawled.holding(NOTICE)) == (8, 0)
+
+
+def test_a_copy_that_shows_only_under_the_template_leaves_no_earlier_wording_behind(stored, serve):
+    crawl(web := serve(paper()))
+    takedowns.take_down(f"{web.url}{NOUNS[0]}", "test")
+    purge()
+    mirror = serve(paper())
+    assert crawl(mirror, learn_template=False).holding(words := f"News of the {NOUNS[0]}") == 1
+    assert crawl(mirror, learn_template=True).holding(words) == 0
+    purge()
+    assert files_holding(words, stored) == []

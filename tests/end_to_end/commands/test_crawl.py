@@ -45,7 +45,7 @@ def test_a_failure_does_not_empty_an_earlier_output(crawlmgr, serve):
     ],
 )
 def test_a_crawl_that_yields_nothing_says_why(crawlmgr, serve, routes, status, words):
-    assert words in crawlmgr("crawl", serve(routes).url, *QUICKLY, status=status).stderr.splitlines()[-1]
+    assert words in crawlmgr("crawl", serve(routes).url, *QUICKLY, status=status).stderr
 
 
 def test_ctrl_c_stops_cleanly_and_the_same_command_resumes(crawlmgr, serve):

@@ -37,13 +37,13 @@ def test_thousands_of_links_are_counted_and_every_report_says_so(state, serve, a
     crawled = crawl(web, max_pages=2)
     assert (crawled.run.entries.count(), len(crawled.records)) == (1003, 2)
     discover = crawled.stage("discover")
-    assert (discover.inputs, discover.reasons[Reason.UNLISTED_LINK]) == (8002, 7000)
+    assert (discover.inputs, discover.reasons[Reason.UNLISTED_LINK]) == (8003, 7000)
 
     call_command("status", crawled.site.slug, stdout=(out := io.StringIO()))
     assert "7,000 dropped: a link in scope, counted but not listed" in out.getvalue()
     assert "counted but not listed" in admin.get(f"/admin/runs/{crawled.run.pk}/").text
     listing = admin.get(f"/admin/runs/{crawled.run.pk}/urls/discover/?outcome=dropped")
-    assert "Counted but not listed: 7,000 URLs" in listing.text and listing.context["window"].count == 1
+    assert "Counted but not listed: 7,000 URLs" in listing.text and listing.context["window"].count == 2
     (story,) = explain.why(f"{web.origin}/b7")
     assert story.entry is None and "may be among 7,000 URLs that were counted but not listed" in story.note
 

@@ -114,6 +114,8 @@ class _Survey:
     def __init__(self, pages: list[Sighting]) -> None:
         self.pages = pages
         self.counts = Counter(line for page in pages for line in {block.line for block in page.blocks})
+        wordings = Counter(line for line, _ in {(block.line, block.start) for page in pages for block in page.blocks})
+        self.numbered = {line for line, count in wordings.items() if 2 * count > self.counts[line] > 1}
         self.often = max(FEWEST_PAGES, len(pages) / 4)
         self.own: dict[int, _Sums] = defaultdict(_Sums)  # of the blocks that lie right in a place
         self.parents: dict[int, int] = {}  # in the order of depth on some page, so a parent precedes its children
@@ -172,6 +174,10 @@ class _Survey:
         like_text = {block for block, is_inside in rim if is_inside and block.chance >= CONFIDENT}
         is_much = sum(block.size for block in like_text) > LONGEST_NOTICE
         staying = {block for block in like_text if is_much or 2 * self.counts[block.line] < len(self.pages)}
+        # A sentence that differs from page to page by its numbers says something of each.
+        staying |= {
+            block for block, is_inside in rim if is_inside and block.line in self.numbered and _is_sentence(block)
+        }
         self.edges.update({block.line for block, _ in rim if block not in staying})
 
     def _zones(self, page: Sighting, repeated: list[bool]) -> list[Zone]:
@@ -235,6 +241,10 @@ def _in_article(page: Sighting, zones: list[Zone]) -> list[bool]:
     for box, parent in enumerate(page.parents[1:], 1):
         within.append(box == first or within[parent])
     return [within[block.box] for block in page.blocks]
+
+
+def _is_sentence(block: Seen) -> bool:
+    return block.is_kept and block.linked < 0.5 and (block.size > 120 or block.start.endswith((".", "!", "?", "。")))
 
 
 def _may_go(block: Seen, page: Sighting, is_in_flow: bool) -> bool:
