@@ -190,3 +190,13 @@ def test_a_known_licence_counts_in_the_footer_only():
     link = '<a href="https://creativecommons.org/licenses/by/4.0/">CC BY</a>'
     assert record("", after=f"<footer>{link}</footer>").metadata["license"].endswith("/by/4.0/")
     assert record(f"<figure><figcaption>{link}</figcaption></figure>").metadata["license"] == ""
+
+
+@pytest.mark.parametrize(("kind", "stay"), [("NewsArticle", False), ("LiveBlogPosting", True)])
+def test_dated_posts_under_an_article_are_comments_whatever_their_name(kind, stay):
+    head = (
+        f'<meta property="og:type" content="article"><script type="application/ld+json">{{"@type": "{kind}"}}</script>'
+    )
+    posts = "".join(f"<div class='glos'><div>ala, 2024-03-0{n} 09:1{n}</div>{prose(n, 1)}</div>" for n in range(3, 9))
+    text = record(f"<div>{posts}</div>", head).text
+    assert prose(1)[3:90] in text and (prose(5, 1)[3:90] in text) == stay

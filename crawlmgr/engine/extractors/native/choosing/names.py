@@ -15,7 +15,8 @@ PARTS = {
     "main": "<main> main",
     "article": "<article> article articlebody story entry",
     "body": "content body text prose richtext rich rte wysiwyg markdown document",
-    "comment": "comment comments disqus respond commentlist",
+    "comment": "comment comments disqus respond commentlist comentario comentarios commentaire commentaires commenti "
+    "kommentar kommentare komentarz komentarze",
     "post": "post posts message reply replies answer answers thread topic postbody forum discussion",
     "related": "related recommended recommendations similar popular trending recent latest more upsell teaser",
     "social": "share sharing social follow like likes reactions vote",

@@ -1,5 +1,7 @@
 """From the model's chances to keeping or dropping each block, by rules that concern the document as a whole."""
 
+import re
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,6 +14,8 @@ Mask = NDArray[np.bool_]
 
 POSSIBLE = 0.15  # the chance that is enough for a heading, listing or table next to kept text
 TECHNICAL = 0.05  # the share of blocks with code from which a page counts as technical
+FEWEST_POSTS = 4
+_STAMP = re.compile(r"\d\d?[-./]\d\d?[-./]\d{2,4}\D{1,8}\d\d?:\d\d")
 _COMMENTS = part_bits("comment")
 _POSTS = part_bits("comment post")
 _FOREIGN = FURNITURE | part_bits("comment related social promotion form button")
@@ -23,7 +27,7 @@ def decide(layout: Layout, claims: Claims, chances: Floats) -> Mask:
         return keep
     is_technical = layout.has_code.mean() > TECHNICAL
     if claims.is_article:
-        keep = _without_comments(layout, keep)
+        keep = _without_comments(layout, claims, keep)
     if claims.is_article and not is_technical:
         keep = _without_teasers(layout, keep)
     if (is_technical or claims.is_plain) and not _is_thread(layout, keep):
@@ -46,10 +50,24 @@ def _is_thread(layout: Layout, keep: Mask) -> bool:
     return bool(layout.size[keep & _inside(layout, _POSTS, largest=0.7)].sum() > 0.2 * layout.size[keep].sum())
 
 
-def _without_comments(layout: Layout, keep: Mask) -> Mask:
+def _without_comments(layout: Layout, claims: Claims, keep: Mask) -> Mask:
     """Long comments under an article look like a forum to the model."""
     rest = keep & ~_inside(layout, _COMMENTS, largest=0.95)
+    if not (claims.is_product or "liveblogposting" in claims.types):
+        rest &= ~_in_stamped_posts(layout)
     return rest if layout.size[rest & (layout.size > 100)].sum() > 500 else keep
+
+
+def _in_stamped_posts(layout: Layout) -> Mask:
+    """Whatever they are named, comments are like boxes in a row, each with a short line that gives a day and a time."""
+    short = np.flatnonzero((layout.size > 12) & (layout.size < 80) & (layout.kind < Kind.CODE)).tolist()
+    stamped = [index for index in short if ":" in (text := layout.texts[index]) and _STAMP.search(text)]
+    if len(stamped) < FEWEST_POSTS:
+        return np.zeros(layout.count, bool)
+    has_one = layout.in_boxes(np.isin(layout.index, stamped).astype(float)) == 1
+    posts = has_one & (layout.end - layout.start > 1) & layout.is_classed
+    posts &= np.bincount(layout.style, posts)[layout.style] >= FEWEST_POSTS
+    return np.asarray(layout.along_path(np.logical_or, posts)[layout.box], dtype=bool)
 
 
 def _without_teasers(layout: Layout, keep: Mask) -> Mask:

@@ -162,7 +162,7 @@ class _Survey:
             sums.chance += size * block.chance
             sums.kept += size * block.is_kept
             sums.in_prose += size * page.is_prose
-            sums.titles += size * block.is_title
+            sums.titles += size * self._is_headline(block)
             sums.sheltered |= block.is_sheltered
             sums.zones[zone] += size
         rim = [
@@ -188,10 +188,16 @@ class _Survey:
         core = [at for at, block in prose if block.chance >= least] if page.is_prose else [at for at, _ in own]
         if not core:
             return [Zone.AFTER] * len(page.blocks)
-        titles = [at for at, block in enumerate(page.blocks[: core[0]]) if block.is_title and core[0] - at <= 25]
-        headline = max(titles, key=lambda at: (page.blocks[at].is_heading, at), default=core[0])
+        titles = [
+            at for at, block in enumerate(page.blocks[: core[0]]) if self._is_headline(block) and core[0] - at <= 25
+        ]
+        headline = max(titles, key=lambda at: (page.blocks[at].level > 0, at), default=core[0])
         sizes = headline, core[0] - headline, core[-1] + 1 - core[0], len(page.blocks) - core[-1] - 1
         return [zone for zone, size in zip(Zone, sizes, strict=True) for _ in range(size)]
+
+    def _is_headline(self, block: Seen) -> bool:
+        """A page's declared title may be worded otherwise."""
+        return block.is_title or (block.level == 1 and self.counts[block.line] == 1 and not block.linked)
 
     def _above(self, place: int) -> list[int]:
         found = [place]
@@ -251,4 +257,4 @@ def _may_go(block: Seen, page: Sighting, is_in_flow: bool) -> bool:
     """For a repeated block outside the core. In a manual, it must be unlike the text and doubtful too."""
     if block.is_sheltered or block.is_title:
         return False
-    return page.is_prose or (not is_in_flow and not block.is_heading and block.size < 200 and block.chance < DOUBTFUL)
+    return page.is_prose or (not is_in_flow and not block.level and block.size < 200 and block.chance < DOUBTFUL)

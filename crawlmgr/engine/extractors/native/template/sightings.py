@@ -24,7 +24,7 @@ class Seen(NamedTuple):
     linked: float  # the share of it
     chance: float  # of being content, by the model
     is_kept: bool
-    is_heading: bool
+    level: int  # of a heading
     is_title: bool
     is_sheltered: bool  # code, a warning or a note, which manuals repeat on purpose
     start: str  # of its text
@@ -62,7 +62,7 @@ def sighting_of(outline: Outline, claims: Claims, chances: list[float], keep: li
                 linked,
                 chance,
                 is_kept,
-                block.level > 0,
+                block.level,
                 is_title,
                 is_sheltered,
                 block.plain[:120],
