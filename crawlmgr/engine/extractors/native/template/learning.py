@@ -71,7 +71,7 @@ def learn(sightings: list[Sighting]) -> Learnt:
         return Learnt(usual=usual, pages=len(pages))
     template = _Survey(pages).template()
     changes = [_changes(template, page) for page in pages]
-    if sum(map(bool, changes)) < max(2, WORTH_HAVING * len(pages)):
+    if not _is_worth_having(pages, changes):
         template, changes = Template(), []
     left_out = Counter(text for changed in changes for text in {block.start for block in changed if block.is_kept})
     shown = sorted(left_out.items(), key=lambda item: (-item[1], item[0]))[:SHOWN]
@@ -101,6 +101,13 @@ def _changes(template: Template, page: Sighting) -> list[Seen]:
     blocks, keep = [(block.box, block.line) for block in page.blocks], [block.is_kept for block in page.blocks]
     now = corrected(template, page.parents, page.places, blocks, keep)
     return [block for block, is_kept in zip(page.blocks, now, strict=True) if is_kept != block.is_kept]
+
+
+def _is_worth_having(pages: list[Sighting], changes: list[list[Seen]]) -> bool:
+    """A remark that one section of a manual repeats is more likely content, and a template costs time."""
+    changed, size = sum(map(bool, changes)), sum(block.size for blocks in changes for block in blocks)
+    is_much = size >= 0.01 * sum(block.size for page in pages for block in page.blocks if block.is_kept)
+    return changed >= max(2, (WORTH_HAVING if is_much else 0.5) * len(pages))
 
 
 def _language(pages: list[Sighting]) -> str:
