@@ -69,7 +69,8 @@ class Extract(Stage):
         """A slow crawl would gain next to nothing, and many of them would lose the time that their threads need."""
         waiting = Batch.objects.filter(run=OuterRef("pk"), extracted=False)
         quick = runs.filter(Exists(waiting), stage="fetch", site__delay__lt=QUICK_DELAY)
-        return list(quick.values_list("id", flat=True))
+        ids = list(quick.values_list("id", flat=True))
+        return sorted(set(ids) - templates.awaited(ids)) if ids else []
 
     def prepare(self, runs: QuerySet[Run]) -> None:
         if runs.filter(site__state__published=None).exists():  # a later run may find nothing to extract
@@ -77,6 +78,8 @@ class Extract(Stage):
 
     def work(self, slice: Slice) -> None:
         template, is_final = templates.in_use(slice.run)
+        if not is_final and slice.is_early and templates.is_worth_waiting_for(slice):
+            return
         if not (is_final or slice.is_early):
             templates.settle(slice)
             template = templates.in_use(slice.run)[0]

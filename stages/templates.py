@@ -7,6 +7,7 @@ cannot rewrite the records of the others.
 
 import zlib
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 from django.conf import settings
 
@@ -24,7 +25,10 @@ from stages.files import bodies
 from stages.models import Checkpoint, File, Run, SiteState, SiteTemplate, StageRun, Tally
 from stages.models.templates import digest_of
 
-SAMPLE = 32
+if TYPE_CHECKING:
+    from crawlmgr.engine.extractors.native.template.sightings import Sighting
+
+SAMPLE, TRIAL_SAMPLE = 32, 12
 MUCH_CHANGE = 0.25  # of the pages, before the template is questioned at all
 LARGEST_SAMPLED = 100_000  # bytes, packed
 
@@ -50,6 +54,26 @@ def in_use(run: Run) -> tuple[Template, bool]:
         return own.template, True
     earlier = usable.filter(checkpoints__run__snapshots__published_for=run.site_id).first()
     return earlier.template if earlier else Template(), False
+
+
+def is_worth_waiting_for(slice: Slice) -> bool:
+    """A trial on the first pages tells whether extracting them early would be in vain. No run names its result."""
+    site, version = slice.site, extractors.version("native")
+    if site.templates.filter(extractor=version).exclude(checkpoints=None).exists():
+        return False
+    if not (trial := site.templates.filter(checkpoints=None, sampled=0).first()):
+        from crawlmgr.engine.extractors.native.template import learning
+
+        learnt = learning.learn(_sightings(slice, TRIAL_SAMPLE))
+        with slice.transaction():
+            trial = site.templates.create(extractor=version, rules=asdict(learnt.template), sampled=0, pages=0)
+    return trial.template != Template()
+
+
+def awaited(runs: list[int]) -> set[int]:
+    """Those of the runs whose trial found a template."""
+    trials = SiteTemplate.objects.filter(checkpoints=None, sampled=0, site__runs__in=runs)
+    return {run for run, rules in trials.values_list("site__runs", "rules") if any(rules.values())}
 
 
 def settle(slice: Slice) -> None:
@@ -90,11 +114,7 @@ def _chosen(slice: Slice) -> SiteTemplate:
     earlier = earlier if earlier and earlier.extractor == version else None
     if earlier and slice.stage_runs["fetch"].reasons[Reason.FETCHED] < max(learning.FEWEST_PAGES, MUCH_CHANGE * pages):
         return earlier
-    read = dict(bodies.read(places := _sample(slice)))
-    stored = [read[place] for place in places if place in read]
-    database.let_go()
-    results = sandbox.each(sight_stored, stored, settings.LIMITS, slice.check)
-    seen = [one for one in results if one and not isinstance(one, PageError)]
+    seen = _sightings(slice, SAMPLE)
     if earlier and pages < 2 * earlier.pages and learning.still_fits(earlier.usual, seen):
         return earlier
     learnt = learning.learn(seen)
@@ -102,7 +122,15 @@ def _chosen(slice: Slice) -> SiteTemplate:
     return SiteTemplate(site=slice.site, extractor=version, sampled=learnt.pages, pages=pages, **found)
 
 
-def _sample(slice: Slice) -> list[bodies.Location]:
+def _sightings(slice: Slice, count: int) -> "list[Sighting]":
+    read = dict(bodies.read(places := _sample(slice, count)))
+    stored = [read[place] for place in places if place in read]
+    database.let_go()
+    results = sandbox.each(sight_stored, stored, settings.LIMITS, slice.check)
+    return [one for one in results if one and not isinstance(one, PageError)]
+
+
+def _sample(slice: Slice, count: int) -> list[bodies.Location]:
     """By the hashes of their paths, and in that order."""
     pages = slice.site.pages.filter(body_file__isnull=False, withheld=False, body_length__lte=LARGEST_SAMPLED)
     rows = database.in_pieces(
@@ -114,7 +142,7 @@ def _sample(slice: Slice) -> list[bodies.Location]:
         best += [
             (zlib.crc32(path.encode()), url, bodies.Location(*place)) for path, url, place in paths if _may_be_html(url)
         ]
-        best = sorted(best)[:SAMPLE]
+        best = sorted(best)[:count]
     return [place for _, _, place in best]
 
 

@@ -45,8 +45,9 @@ def test_it_is_left_out_shown_and_can_be_switched_off(state, serve, admin, api):
     assert api.get("sites/courier/template/").status_code == 404
 
 
-def test_it_owes_nothing_to_the_order_or_pace_of_fetching_and_a_rerun_gives_the_same(state, serve, settings):
-    settings.COMMIT_PAGES = 2  # so that batches are extracted before the template is known
+@pytest.mark.parametrize("batch", [2, 6], ids=["extracted before it is known", "awaited after a trial"])
+def test_it_owes_nothing_to_the_order_or_pace_of_fetching_and_a_rerun_gives_the_same(state, serve, settings, batch):
+    settings.COMMIT_PAGES = batch
     quick = crawl(serve(paper(), latency=0.05))
     settings.COMMIT_PAGES = 200
     expected = texts(crawl(serve(paper(NOUNS[:8][::-1])), connections=4))
