@@ -66,7 +66,9 @@ def is_worth_waiting_for(slice: Slice) -> bool:
 
         learnt = learning.learn(_sightings(slice, TRIAL_SAMPLE))
         with slice.transaction():
-            trial = site.templates.create(extractor=version, rules=asdict(learnt.template), sampled=0, pages=0)
+            trial = site.templates.create(
+                extractor=version, rules=asdict(learnt.template), usual=[], left_out=[], sampled=0, pages=0
+            )
     return trial.template != Template()
 
 

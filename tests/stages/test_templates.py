@@ -3,7 +3,8 @@
 import pytest
 
 from crawlmgr.system.takedown import operations as takedowns
-from stages.models import SiteTemplate
+from stages.files import tables
+from stages.models import File, SiteTemplate
 from tests.support.crawling import crawl, rerun
 from tests.support.jobs import files_holding, purge
 from tests.support.web import NOUNS, Answer, prose
@@ -45,9 +46,8 @@ def test_it_is_left_out_shown_and_can_be_switched_off(state, serve, admin, api):
     assert api.get("sites/courier/template/").status_code == 404
 
 
-@pytest.mark.parametrize("batch", [2, 6], ids=["extracted before it is known", "awaited after a trial"])
-def test_it_owes_nothing_to_the_order_or_pace_of_fetching_and_a_rerun_gives_the_same(state, serve, settings, batch):
-    settings.COMMIT_PAGES = batch
+def test_it_owes_nothing_to_the_order_or_pace_of_fetching_and_a_rerun_gives_the_same(state, serve, settings):
+    settings.COMMIT_PAGES = 2  # so that batches are extracted before the template is known
     quick = crawl(serve(paper(), latency=0.05))
     settings.COMMIT_PAGES = 200
     expected = texts(crawl(serve(paper(NOUNS[:8][::-1])), connections=4))
@@ -104,3 +104,10 @@ def test_a_copy_that_shows_only_under_the_template_leaves_no_earlier_wording_beh
     assert crawl(mirror, learn_template=True).holding(words) == 0
     purge()
     assert files_holding(words, stored) == []
+
+
+def test_no_page_is_extracted_twice_where_the_first_pages_show_a_template(state, serve, settings, caplog):
+    settings.COMMIT_PAGES = 6
+    crawled = crawl(serve(paper([f"{noun}-{end}" for noun in NOUNS[:8] for end in "ab"]), latency=0.15))
+    stored = sum(len(tables.read(file.name)) for file in File.objects.filter(kind=File.Kind.RECORDS))
+    assert stored == len(crawled.records) and crawled.holding(NOTICE) == 0 and "slice failed" not in caplog.text
