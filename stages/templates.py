@@ -65,6 +65,8 @@ def is_worth_waiting_for(slice: Slice) -> bool:
         from crawlmgr.engine.extractors.native.template import learning
 
         learnt = learning.learn(_sightings(slice, TRIAL_SAMPLE))
+        if learnt.pages < learning.FEWEST_PAGES:
+            return False
         with slice.transaction():
             trial = site.templates.create(
                 extractor=version, rules=asdict(learnt.template), usual=[], left_out=[], sampled=0, pages=0
