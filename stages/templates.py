@@ -6,7 +6,9 @@ cannot rewrite the records of the others.
 """
 
 import zlib
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
+from functools import partial
 from typing import TYPE_CHECKING
 
 from django.conf import settings
@@ -14,7 +16,7 @@ from django.conf import settings
 from crawlmgr.db import database
 from crawlmgr.engine import content, extractors, urls
 from crawlmgr.engine.documents import Template
-from crawlmgr.engine.extraction import sight_stored
+from crawlmgr.engine.extraction import Signed, extract_stored, sight_stored
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.runtime import sandbox
 from sites.models import Site
@@ -22,7 +24,7 @@ from stages.execution import fates
 from stages.execution.leases import Claim
 from stages.execution.slices import Overtaken, Slice
 from stages.files import bodies
-from stages.models import Checkpoint, File, Run, SiteState, SiteTemplate, StageRun, Tally
+from stages.models import Checkpoint, File, Page, Run, SiteState, SiteTemplate, StageRun, Tally
 from stages.models.templates import digest_of
 
 if TYPE_CHECKING:
@@ -65,7 +67,7 @@ def is_worth_waiting_for(slice: Slice) -> bool:
         from crawlmgr.engine.extractors.native.template import learning
 
         learnt = learning.learn(_sightings(slice, TRIAL_SAMPLE))
-        if learnt.pages < learning.FEWEST_PAGES:
+        if not learnt.template and 2 * learnt.pages < TRIAL_SAMPLE:  # too few to tell
             return False
         with slice.transaction():
             trial = site.templates.create(
@@ -108,6 +110,16 @@ def verify(slice: Slice, used: Template, written: list[File]) -> bool:
     if digest_of(now) != digest_of(used):
         raise Overtaken(written)
     return is_final
+
+
+def plain_records(pages: Iterable[Page], check: Callable[[], None]) -> Iterator[Signed]:
+    """What the pages would give without their sites' templates, as they do in a read or on another site."""
+    for page in pages:
+        if page.template and page.body_file:
+            place = bodies.Location(page.body_file.name, page.body_offset, page.body_length)
+            function = partial(extract_stored, source=page.site.slug, settings=page.site.extraction)
+            for result in sandbox.each(function, [body for _, body in bodies.read([place])], settings.LIMITS, check):
+                yield from () if isinstance(result, PageError) else result.records
 
 
 def _chosen(slice: Slice) -> SiteTemplate:

@@ -1,12 +1,14 @@
 """What a site repeats round its content is left out."""
 
 import pytest
+from django.db import connection
 
 from crawlmgr.system.takedown import operations as takedowns
-from stages.files import tables
-from stages.models import File, SiteTemplate
+from stages import templates
+from stages.models import Run, SiteTemplate
 from tests.support.crawling import crawl, rerun
 from tests.support.jobs import files_holding, purge
+from tests.support.processes import wait_until
 from tests.support.web import NOUNS, Answer, prose
 
 NOTICE = "Any use of this material requires a link to the Harbour Courier, which holds all rights to it."
@@ -95,20 +97,33 @@ def test_a_sentence_that_differs_only_by_its_numbers_stays(state, serve):
     assert (crawled.holding("The tide stood"), crawled.holding(NOTICE)) == (8, 0)
 
 
+def test_a_takedown_knows_a_page_without_its_template_too(stored, serve):
+    crawl(web := serve(paper()))
+    mirror = crawl(serve(paper()), learn_template=False)
+    takedowns.take_down(f"{web.url}{NOUNS[0]}", "test")
+    purge()
+    assert len(texts(mirror)) == 7 and files_holding(f"News of the {NOUNS[0]}", stored) == []
+
+
 def test_a_copy_that_shows_only_under_the_template_leaves_no_earlier_wording_behind(stored, serve):
     crawl(web := serve(paper()))
     takedowns.take_down(f"{web.url}{NOUNS[0]}", "test")
     purge()
-    mirror = serve(paper())
+    mirror = serve(paper(more="<p>This mirror is kept up by volunteers, and is renewed every night.</p>"))
     assert crawl(mirror, learn_template=False).holding(words := f"News of the {NOUNS[0]}") == 1
     assert crawl(mirror, learn_template=True).holding(words) == 0
     purge()
     assert files_holding(words, stored) == []
 
 
-def test_pages_are_not_extracted_twice_where_the_first_show_a_template(state, serve, settings, caplog):
-    settings.COMMIT_PAGES = 6
-    crawled = crawl(serve(paper([f"{noun}-{end}" for noun in NOUNS[:8] for end in "ab"]), latency=0.15))
-    stored = sum(len(tables.read(file.name)) for file in File.objects.filter(kind=File.Kind.RECORDS))
-    assert stored <= len(crawled.records) + 3  # the first batch may be too small for a trial
-    assert crawled.holding(NOTICE) == 0 and "slice failed" not in caplog.text
+def test_extraction_waits_for_the_last_page_where_the_first_show_a_template(state, serve, settings):
+    settings.COMMIT_PAGES = 4
+    routes = paper([f"{noun}-{end}" for noun in NOUNS[:8] for end in "ab"])
+
+    def last(asked):
+        wait_until(lambda: templates.awaited([Run.objects.get().pk]), 20)
+        connection.close()
+        return story("last")
+
+    crawled = crawl(serve(routes | {list(routes)[-2]: last}, latency=0.05))
+    assert len(texts(crawled)) == 16 and crawled.holding(NOTICE) == 0

@@ -14,7 +14,7 @@ from crawlmgr.system.backups import takedowns
 from crawlmgr.system.takedown import addresses
 from crawlmgr.web.formatting import counted
 from sites.models import Site
-from stages import files
+from stages import files, templates
 from stages.corpus import export_jobs, fingerprints, tombstones
 from stages.corpus.fingerprints import Version
 from stages.corpus.tombstones import PURGE, Tombstones
@@ -153,6 +153,11 @@ def _take_fingerprints(slice: JobSlice) -> None:
             with suppress(FileNotFoundError):
                 _save(slice, stone, [fingerprints.of_target(one, stone) for one in fingerprints.versions_in(file, own)])
             slice.advance(own=file.pk)
+        if not stone.is_domain:
+            pages = [page for page in addresses.pages_at(stone.target) if page.site.slug == slice.unit]
+            records = (one.record for one in templates.plain_records(pages, slice.check))
+            plain = (Version(one.source, one.id, one.url, one.content_hash) for one in records)
+            _save(slice, stone, [fingerprints.of_target(one, stone) for one in plain])
         wholes = tombstones.signatures(stone.fingerprints.filter(source=slice.unit))
         for file in File.objects.filter(id__gt=slice.cursor["near"], **wanted).order_by("id") if wholes else ():
             with suppress(FileNotFoundError):

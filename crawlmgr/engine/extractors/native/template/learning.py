@@ -237,6 +237,8 @@ class _Survey:
         size = sums.size
         if sums.sheltered or len(sums.pages) < 2 or sums.in_prose <= 0.9 * size:
             return False
+        if sums.titles > 0.9 * size and sums.kept > 0.9 * size and not sums.linked:
+            return False
         is_doubtful = sums.chance < DOUBTFUL * size
         if sums.zones[Zone.CORE] > 0.3 * size:  # as teasers between the paragraphs are
             return is_doubtful and sums.linked > 0.8 * size and 2 * len(sums.pages) >= len(self.pages)
