@@ -13,7 +13,7 @@ from crawlmgr.db import database
 from sites.models import Site
 from stages.execution import workers
 from stages.execution.contract import Queue, all_stages
-from stages.models import Batch, Entry, Lease, Run, Snapshot, Worker
+from stages.models import Batch, Entry, Lease, Run, Worker
 from stages.reporting import progress, url_lists
 
 # How far back a chart of throughput goes, as steps and their length.
@@ -51,11 +51,9 @@ class Step:
 
 
 def totals() -> dict[str, int]:
-    published = Snapshot.objects.filter(published_for__isnull=False)
     return {
-        "sites": Site.objects.count(),
+        **Site.objects.aggregate(sites=Count("id"), records=Sum("state__published__records", default=0)),
         "unfinished_runs": Run.objects.filter(status__in=Run.UNFINISHED).count(),
-        **published.aggregate(records=Sum("records", default=0)),
     }
 
 
