@@ -60,6 +60,13 @@ class Template:
 
 
 @dataclass(frozen=True)
+class Ocr:
+    languages: tuple[str, ...] = ()  # with none named, English
+    pages: int = 200  # of one file
+    page_seconds: float = 60
+
+
+@dataclass(frozen=True)
 class ExtractionSettings:
     """Everything besides the page that decides its records."""
 
@@ -74,6 +81,7 @@ class ExtractionSettings:
     detect_false_pages: bool = True  # if not, error pages and walls pass, though noindex and reservations still count
     licence: HeldLicence = HeldLicence()
     template: Template = Template()
+    ocr: Ocr | None = None  # for the pages of a PDF that have no text layer
 
 
 @dataclass
@@ -106,6 +114,7 @@ class Document:
     url: str = ""  # if it has one of its own
     invalid: str = ""  # how it breaks the field rules
     anchors: dict[int, str] = field(default_factory=dict)  # by line of the text, from 1: the fragment that leads there
+    note: str = ""  # how the text falls short of the file
 
 
 def as_word(content: bytes) -> str:

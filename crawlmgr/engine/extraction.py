@@ -19,7 +19,7 @@ from crawlmgr.engine.replies import Reply
 if TYPE_CHECKING:
     from crawlmgr.engine.extractors.native.template.sightings import Sighting
 
-VERSION = 5  # raise it when a change outside the extractors alters records; a test holds it to that
+VERSION = 6  # raise it when a change outside the extractors alters records; a test holds it to that
 
 Made = TypeVar("Made")
 
@@ -161,6 +161,7 @@ def _record(
                 f"{line} {_storable(' '.join(name.split()))[:200]}" for line, name in document.anchors.items()
             ),
             file="",
+            note=document.note,
             error=error,
         ),
     )

@@ -21,6 +21,7 @@ class Metadata(TypedDict):
     videos: str
     anchors: str  # one a line: a line number in the text, a space, and the fragment that leads there on the page
     file: str  # where in storage an image or video is kept
+    note: str  # how the text falls short of its file, as when rows were left out
     error: str
 
 

@@ -108,17 +108,17 @@ class Metadata:
 
     def _date(self) -> str:
         for declared in (self._work("datePublished"), *map(self._tag, _DATE_TAGS)):
-            if declared and (day := _day(declared)):
+            if declared and (day := day_in(declared)):
                 return day
         times = self.markup.rare("time")
-        first_time = _day(_tidy(times[0].attributes.get("datetime"))) if times else ""
-        return _day(self.markup.url) or first_time or self._last_updated()
+        first_time = day_in(_tidy(times[0].attributes.get("datetime"))) if times else ""
+        return day_in(self.markup.url) or first_time or self._last_updated()
 
     def _last_updated(self) -> str:
         html = self.markup.html
         for words in _UPDATED if self.markup.has(_SAYS_UPDATED) else ():
             after = html[at + len(words) : at + 1500] if (at := html.rfind(words)) >= 0 else ""
-            if day := _day(" ".join(_TAG.sub(" ", after).split())[:40]):
+            if day := day_in(" ".join(_TAG.sub(" ", after).split())[:40]):
                 return day
         return ""
 
@@ -137,7 +137,7 @@ def _tidy(value: str | None) -> str:
     return " ".join(value.split())[:LONGEST_VALUE] if value else ""
 
 
-def _day(text: str) -> str:
+def day_in(text: str) -> str:
     for pattern in _DATES:
         if match := pattern.search(text.lower()):
             try:

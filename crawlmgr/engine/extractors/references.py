@@ -24,4 +24,8 @@ class References:
         return url if url.startswith(_SCHEMES) else ""
 
     def markdown_target(self, reference: str) -> str:
-        return self.resolve(reference).translate(_UNSAFE_IN_MARKDOWN)
+        return as_markdown_target(self.resolve(reference))
+
+
+def as_markdown_target(url: str) -> str:
+    return url.translate(_UNSAFE_IN_MARKDOWN)

@@ -18,7 +18,7 @@ from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from crawlmgr.engine.limits import MEBIBYTE, Limits
 from crawlmgr.engine.outcomes import PageError, Reason
@@ -31,6 +31,7 @@ Result = TypeVar("Result")
 
 START_SECONDS = 60  # for imports on a busy machine, which are not the first page's fault
 BATCH_BYTES = 8 * MEBIBYTE  # sent to a child at once, where they count against its memory limit
+STEP_SECONDS = 0.25
 _POLL_SECONDS = 0.25
 _NO_MEMORY = 71  # the exit status of a child that could not even receive its items
 _TOO_LARGE = "it needs too much memory to parse"
@@ -38,6 +39,11 @@ _ROOT = str(Path(__file__).parents[3])  # a prompt finds it as its working folde
 
 # By the module that they serve: one that only reads links need never load the extractor.
 _idle: defaultdict[str, list["_Child"]] = defaultdict(list)
+_parent: list[Connection] = []  # in a child
+
+
+class _Progress(NamedTuple):
+    seconds: float
 
 
 def each(
@@ -73,6 +79,12 @@ def prepare(rehearse: Callable[[], object], limits: Limits) -> None:
     """Start a child for the functions of this one's module, without waiting while it loads what they will need."""
     if not (idle := _idle[_module_of(rehearse)]):
         idle.append(_Child(limits, f"{rehearse.__module__}:{rehearse.__name__}"))
+
+
+def progress(seconds: float = STEP_SECONDS) -> None:
+    """A long job calls this before each of its steps, such as a PDF's pages, and gets so much more time for it."""
+    if _parent:
+        _parent[0].send(_Progress(seconds))
 
 
 def attempt(function: Callable[[Item], Result], item: Item) -> Result | PageError:
@@ -134,11 +146,18 @@ class _Child:
 
     def _receive(self, seconds: float, check: Callable[[], None]) -> Any:
         # Counted in polls rather than by the clock, so that the time for which this process was frozen is left out.
-        for _ in range(max(1, round(seconds / _POLL_SECONDS))):
+        left, steps = max(seconds, _POLL_SECONDS), 0
+        while left > 0:
             check()
-            if self._poll.poll(_POLL_SECONDS * 1000):
-                return self.connection.recv()
-        raise PageError(Reason.HUNG, f"no result in {seconds:g} s")
+            if not self._poll.poll(_POLL_SECONDS * 1000):
+                left -= _POLL_SECONDS
+            elif isinstance(message := self.connection.recv(), _Progress):
+                left, steps = min(left, seconds) + message.seconds, steps + 1
+            else:
+                return message
+        raise PageError(
+            Reason.HUNG, f"no result in {seconds:g} s" + " and the time allowed for its pages" * (steps > 0)
+        )
 
 
 def _module_of(function: Callable[..., Any]) -> str:
@@ -179,6 +198,7 @@ def serve(memory_bytes: int, rehearsal: str = "") -> None:
     try:
         function, items = connection.recv()
         connection.send(True)  # it has the function's module, and from here on the pages' own time limit holds
+        _parent.append(connection)
         while True:
             items.reverse()
             while items:  # each is let go when it is done

@@ -36,8 +36,12 @@ def raised(node: LexborNode, before: str) -> str | None:
     is_note = link or _NOTE_CLASS.search(node.attributes.get("class") or "") or (before[-1:] in '.,;:!?”"' and before)
     if is_note and _NOTE_LABEL.fullmatch(text):
         return f"[^{text}]"
+    return None if link else raised_text(text, before)
+
+
+def raised_text(text: str, before: str) -> str | None:
     if (
-        link
+        len(text) > _LONGEST_SCRIPT
         or not before[-1:].strip()
         or (_NO_EXPONENT.fullmatch(text) and (len(text) > 1 or not before[-1:].isalpha() or not text.isalpha()))
     ):
@@ -48,7 +52,10 @@ def raised(node: LexborNode, before: str) -> str | None:
 
 
 def lowered(node: LexborNode, before: str) -> str | None:
-    text = " ".join(node.text().split())
+    return lowered_text(" ".join(node.text().split()), before)
+
+
+def lowered_text(text: str, before: str) -> str | None:
     if not (0 < len(text) <= _LONGEST_SCRIPT and before[-1:].strip()):
         return None
     if not text.strip("0123456789+-−"):

@@ -27,6 +27,12 @@ def pipe_table(rows: list[list[Cell]]) -> str:
     return "\n\n".join([_table(rows), *listings])
 
 
+def table_of(rows: list[list[str]]) -> str:
+    """From the marked text of each cell. It is empty if they all are."""
+    grid = [[inline(text).replace("\n", " ").replace("|", r"\|") if text else "" for text in row] for row in rows]
+    return _written(grid, _PADDING_PER_CELL * sum(map(len, rows))) if any(map(any, grid)) else ""
+
+
 def _is_long(block: Block) -> bool:
     return block.kind == Kind.CODE and "\n" in block.text
 
@@ -42,6 +48,10 @@ def _set_aside(block: Block, listings: list[str]) -> Block:
 def _table(rows: list[list[Cell]]) -> str:
     budget = _PADDING_PER_CELL * sum(map(len, rows))
     grid = _aligned(rows, budget) or [[_cell_text(cell) for cell in row] for row in rows]
+    return _written(grid, budget)
+
+
+def _written(grid: list[list[str]], budget: int) -> str:
     grid = [row for row in grid if any(row)]
     used = sorted({column for row in grid for column, text in enumerate(row) if text})
     if len(used) * len(grid) <= budget:

@@ -1,0 +1,71 @@
+"""A PDF's title, author and date, from its properties or else from its first page."""
+
+import io
+import logging
+import re
+from dataclasses import replace
+from datetime import date
+
+from crawlmgr.engine.documents import Document
+from crawlmgr.engine.extractors.metadata import day_in
+
+_PLAIN_RESERVATION = re.compile(rb"tdm:reservation\s*(?:>|=\s*[\"'])\s*([01])")
+# What programs fill in when the author has not.
+_NO_TITLE = re.compile(
+    r"(?i)|.*\.(docx?|pdf|dvi|tex|rtf|indd|qx[dp]|pptx?|xlsx?|od[tps]|ps|txt|wpd|html?)|untitled.*|microsoft \w+ - .*"
+    r"|(document|slide|layout|presentation|book) ?\d*|powerpoint presentation|about:blank|\S*_\S*|[\W\d]+"
+)
+_NO_AUTHOR = re.compile(r"(?i)|unknown|user|admin(istrator)?|owner|anonymous|\S*\d\S*|microsoft office user")
+_NAME = r"[^\W\da-z_][\w.'’-]*(?: (?:(?:van|von|de[rnl]?|da|di|la|le) )*[^\W\da-z_][\w.'’-]*){1,3}"
+_NAMES = re.compile(rf"{_NAME}(?:(?:,? and |, | & ){_NAME})*")
+_BYLINE = re.compile(r"(?i)(?:(?:written|prepared|edited) )?by:? (.+)|authors?: (.+)")
+_NO_NAME = re.compile(
+    r"(?i)\b(report|manual|guide|edition|version|release|contents|chapter|summary|draft|paper|introduction)\b"
+)
+
+
+def described(document: Document, properties: dict[str, str], front: list[str]) -> Document:
+    """`front` is the text that follows the title. A date printed there outranks the day on which the file was made."""
+    title, author, subject = (" ".join(properties.get(name, "").split()) for name in ("Title", "Author", "Subject"))
+    short = [text for text in front[:12] if len(text) < 200]
+    printed = next(filter(None, (day_in(text) for text in short if len(text) < 60)), "")
+    return replace(
+        document,
+        title=(document.title or title) if _NO_TITLE.fullmatch(title) else title,
+        author=_byline(short, bool(document.title)) if _NO_AUTHOR.fullmatch(author) else author,
+        date=printed or _day(properties.get("CreationDate", "")),
+        description=subject,
+    )
+
+
+def _byline(texts: list[str], has_title: bool) -> str:
+    for at, text in enumerate(texts):
+        named = _BYLINE.fullmatch(text)
+        names = named[1] or named[2] if named else text if has_title and at < 3 and not text.isupper() else ""
+        if _NAMES.fullmatch(names) and not _NO_NAME.search(names) and not re.search(r"\d", names):
+            return names
+    return ""
+
+
+def reservations(body: bytes) -> list[str]:
+    """From its XMP metadata, which PDFium does not read. Their stream is never hidden inside another."""
+    if b"/Metadata" not in body:
+        return []
+    import pypdf
+    from lxml import etree
+
+    logging.getLogger("pypdf").setLevel(logging.ERROR)
+    try:
+        packet = pypdf.PdfReader(io.BytesIO(body)).root_object["/Metadata"].get_data()  # type: ignore[attr-defined]
+        root = etree.fromstring(packet.strip(), etree.XMLParser(resolve_entities=False, recover=True))
+        found = root.xpath("(//*|//@*)[local-name()='reservation' and contains(namespace-uri(), 'tdmrep')]")
+    except Exception:  # a damaged file fails in pypdf in any way, and PDFium has already read its text
+        return [match.decode() for match in _PLAIN_RESERVATION.findall(body)]
+    return [one if isinstance(one, str) else "".join(one.itertext()) for one in found]
+
+
+def _day(pdf_date: str) -> str:
+    try:
+        return date.fromisoformat(pdf_date.removeprefix("D:")[:8]).isoformat()
+    except ValueError:
+        return ""

@@ -1,0 +1,125 @@
+"""From a PDF's pages to its Markdown."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from crawlmgr.engine import urls
+from crawlmgr.engine.content.pdf import drawing, footnotes, headings, ocr, running_heads, structure
+from crawlmgr.engine.content.pdf.characters import TextLayer
+from crawlmgr.engine.content.pdf.layout import UNSPACED, Page
+from crawlmgr.engine.content.pdf.lines import Sheet, sheet_of
+from crawlmgr.engine.content.pdf.paragraphs import Block, Kind, Typography, blocks_of
+from crawlmgr.engine.content.pdf.writing import Writer
+from crawlmgr.engine.documents import Document, ExtractionSettings
+from crawlmgr.engine.extractors.native.writing.inline import escape_line_start, inline
+from crawlmgr.engine.extractors.references import as_markdown_target
+from crawlmgr.engine.outcomes import PageError, Reason
+from crawlmgr.engine.runtime import sandbox
+
+LEAST_KEPT = 0.8  # of the text layer's words, running heads included
+_TOKEN = re.compile(f"(?=([{UNSPACED}]{{2}}))|([^\\W\\d_{UNSPACED}]{{2,}})")
+_SAMPLE = 5  # pages
+
+
+@dataclass
+class Converted:
+    document: Document
+    front: list[str]  # the first page's blocks, from its title on
+
+
+def convert(pdf: Any, url: str, settings: ExtractionSettings) -> Converted:
+    scans = ocr.Scans(settings.ocr)
+    sample = {at: _read(pdf, at, url, settings, scans) for at in range(0, len(pdf), len(pdf) // _SAMPLE + 1)}
+    words = [word for page, _ in sample.values() for word in page.words]
+    typewritten = sum(word.font.monospace for word in words) > 0.9 * len(words)
+    sheets, layers = list[Sheet](), list[str]()
+    for at in range(len(pdf)):
+        page, layer = sample.pop(at, None) or _read(pdf, at, url, settings, scans)
+        sheets.append(sheet_of(page, at + 1, typewritten=typewritten))
+        layers.append(layer)
+    if scans.unread and not any(sheet.lines for sheet in sheets):
+        raise PageError(Reason.NEEDS_OCR, scans.obstacle)
+    writer = Writer(line for sheet in sheets for line in sheet.lines)
+    blocks = _blocks(sheets, structure.bookmarks(pdf))
+    title, *front = _front(blocks, writer) or [""]
+    sandbox.progress()
+    text, anchors = writer.write(blocks)
+    notes = [scans.note]
+    if (kept := _share_kept(layers, text)) < LEAST_KEPT:
+        text, anchors = _plain(layers)
+        notes.append(f"plain text, as its layout gave only {kept:.0%} of its words")
+    return Converted(Document(text, title, anchors=anchors, note="; ".join(filter(None, notes))), front)
+
+
+def _read(pdf: Any, at: int, url: str, settings: ExtractionSettings, scans: ocr.Scans) -> tuple[Page, str]:
+    """A page, and its text layer."""
+    sandbox.progress()
+    source = pdf[at]
+    try:
+        layer = TextLayer(source, structure.heading_levels(source) if pdf.is_tagged() else {})
+        page = layer.page()
+        page.drawing = drawing.read(source, layer.view)
+        if ocr.is_scan(page, source) and (recognised := scans.read(source)):
+            return recognised, ""
+        for target, place in structure.links(pdf, source) if settings.keep_links else ():
+            box, link = layer.view.box(*place), urls.resolve(target, url)
+            for word in filter(box.holds, page.words) if link else ():
+                word.link = as_markdown_target(link or "")
+        return page, layer.text
+    finally:
+        source.close()
+
+
+def _blocks(sheets: list[Sheet], bookmarks: list[structure.Bookmark]) -> list[Block]:
+    usual = Typography.of([line for sheet in sheets for line in sheet.lines])
+    running_heads.remove(sheets, usual.size)
+    used: set[str] = set()
+    notes = {at + 1: footnotes.take(sheet, usual.size, used) for at, sheet in enumerate(sheets)}
+    headings.mark_bookmarked(sheets, bookmarks)
+    blocks = list(headings.set_apart(blocks_of((line for sheet in sheets for line in sheet.lines), usual)))
+    headings.mark_by_look(blocks, usual)
+    last = {line.page: block for block in blocks for line in block.lines}
+    for page, block in last.items():
+        block.notes |= notes[page]
+    return blocks
+
+
+def _front(blocks: list[Block], writer: Writer) -> list[str]:
+    """The title is the first page's largest text, if that stands out."""
+    first = [
+        block for block in blocks[:40] if block.lines[0].page == blocks[0].lines[0].page and block.kind != Kind.TABLE
+    ]
+    worded = [block for block in first if 3 < sum(map(str.isalpha, block.text)) < 250]
+    title = max(worded, key=lambda block: (round(block.lines[0].size), block.kind == Kind.HEADING), default=None)
+    if not title:
+        return []
+    stands_out = title.kind == Kind.HEADING or any(block.lines[0].size < 0.85 * title.lines[0].size for block in first)
+    after = first[first.index(title) + 1 :] if stands_out else first
+    texts = [writer.plain(title.lines) if stands_out else "", *(writer.plain(block.lines) for block in after)]
+    return [" ".join(texts[:2]), *texts[2:]] if texts[0].endswith(":") and len("".join(texts[1:2])) < 100 else texts
+
+
+def _share_kept(layers: list[str], text: str) -> float:
+    wanted: Counter[Any] = Counter()
+    for layer in layers:
+        wanted.update(_tokens(layer))
+    return (wanted & Counter(_tokens(text))).total() / wanted.total() if wanted.total() > 20 else 1
+
+
+def _tokens(text: str) -> Iterator[Any]:
+    """Words, or pairs of characters in a script without spaces."""
+    for at in range(0, len(text), 1_000_000):
+        yield from _TOKEN.findall(text, at, at + 1_000_000)
+
+
+def _plain(layers: list[str]) -> tuple[str, dict[int, str]]:
+    pages, anchors, number = [], {}, 1
+    for at, layer in enumerate(layers):
+        if lines := [escape_line_start(inline(line)) for line in map(str.strip, layer.split("\n")) if line]:
+            pages.append("\n".join(lines))
+            anchors[number] = f"page={at + 1}"
+            number += len(lines) + 1
+    return "\n\n".join(pages), anchors

@@ -1,0 +1,1 @@
+"""Tables: `grids` finds those with borders, `aligned` those without, and `cells` divides both."""
