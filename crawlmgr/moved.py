@@ -27,6 +27,7 @@ MODULES = {
     **_into("crawlmgr.web", "crawlmgr", "accounts.admin accounts.admin.pages>admin.accounts accounts.api>api.accounts"),
     **_into("crawlmgr.web", "crawlmgr.web", "pages>views"),
     **_into(_E, _E, "content.extractors protocols.codings reading>library"),
+    **_into(f"{_E}.content.office", f"{_E}.content", "docx"),
     **_into(f"{_E}.discovery", _E, "content.links sitemaps xml_entries"),
     **_into(f"{_E}.dom", f"{_E}.content", "charsets>encoding encoding false_pages licences markup notices"),
     **_into(f"{_E}.dom", f"{_E}.content", "extractors.jsonld glance>visible"),

@@ -9,6 +9,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.text import slugify
 
+from crawlmgr.config import environment
 from crawlmgr.engine import platforms, urls
 from crawlmgr.engine.documents import ExtractionSettings, HeldLicence, RuleTexts
 from crawlmgr.engine.extractors import DEFAULT_EXTRACTOR
@@ -104,6 +105,7 @@ class Site(SiteOptions):
             media=self.wanted.media,
             detect_false_pages=self.detect_false_pages,
             licence=self.licence,
+            ocr=environment.ocr(self.ocr_languages) if self.ocr else None,
         )
 
     @property

@@ -15,6 +15,7 @@ from crawlmgr.engine.documents import RuleTexts
 from crawlmgr.engine.policy import wanted
 from crawlmgr.engine.policy.patterns import Patterns
 from crawlmgr.engine.records import Metadata, Record
+from crawlmgr.engine.runtime import tesseract
 from sites.fields import to_lines
 from sites.rules import UrlRule
 
@@ -72,6 +73,12 @@ def removals(value: list[str]) -> None:
 
 def content_types(value: list[str]) -> None:
     _among(words(value), wanted.names())
+
+
+def ocr_languages(value: list[str]) -> None:
+    with as_validation_error():
+        for language in value:
+            tesseract.name_of(language)
 
 
 def media(value: list[str]) -> None:

@@ -54,7 +54,7 @@ _FIELDS = [
     "withheld",
     "undo",
 ]
-_WORTH_ANOTHER_TRY = (Reason.FOLLOW_ONLY, Reason.CRASHED, Reason.HUNG)
+_WORTH_ANOTHER_TRY = (Reason.FOLLOW_ONLY, Reason.CRASHED, Reason.HUNG, Reason.NEEDS_OCR)
 
 
 class Extract(Stage):

@@ -6,6 +6,7 @@ import os
 import re
 import secrets
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ import environ
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
 
+from crawlmgr.engine.documents import Ocr
 from crawlmgr.engine.limits import MEBIBYTE, Limits
 
 # As in a shell, a comment begins after a space and outside quotes. django-environ's own option cuts at any `#`.
@@ -41,6 +43,7 @@ def limits() -> Limits:
     default = Limits()
     return Limits(
         body_bytes=int(number("MAX_BODY_MB", default.body_bytes / MEBIBYTE) * MEBIBYTE),
+        document_bytes=int(number("MAX_DOCUMENT_MB", default.document_bytes / MEBIBYTE) * MEBIBYTE),
         connect_seconds=number("CONNECT_SECONDS", default.connect_seconds),
         reply_seconds=number("REPLY_SECONDS", default.reply_seconds),
         parse_seconds=number("PARSE_SECONDS", default.parse_seconds),
@@ -48,6 +51,11 @@ def limits() -> Limits:
         render_seconds=number("RENDER_SECONDS", default.render_seconds),
         render_bytes=int(number("RENDER_MB", default.render_bytes / MEBIBYTE) * MEBIBYTE),
     )
+
+
+def ocr(languages: Iterable[str]) -> Ocr:
+    default = Ocr()
+    return Ocr(tuple(languages), int(number("OCR_PAGES", default.pages)), number("OCR_SECONDS", default.page_seconds))
 
 
 def home() -> Path:

@@ -38,6 +38,7 @@ class Extracted(Generic[Made]):
 
     records: list[Made]
     faults: Counter[str] = field(default_factory=Counter)
+    note: str = ""  # how their text falls short of the page
 
     @property
     def reason(self) -> Reason:
@@ -55,7 +56,7 @@ class Extracted(Generic[Made]):
     def detail(self) -> str:
         invalid, total = self.faults.total(), self.faults.total() + len(self.records)
         if total == 1 or not invalid:
-            return "".join(self.faults)
+            return "".join(self.faults) or self.note
         return f"{invalid} of {total}: " + "; ".join(f"{fault} ({n})" for fault, n in self.faults.most_common(5))
 
 
@@ -73,7 +74,7 @@ def extract_items(reply: Reply, source: str, settings: ExtractionSettings) -> Ex
     ]
     for record in records if settings.licence.covers(reply.url) else ():
         _note_licence(record.metadata, settings)
-    return Extracted(records, found.faults)
+    return Extracted(records, found.faults, found.note)
 
 
 def documents_of(reply: Reply, settings: ExtractionSettings) -> list[Document]:
@@ -93,7 +94,7 @@ def sort_out(documents: list[Document]) -> Extracted[Document]:
     valid = [one for one in documents if not one.invalid and (one.text.strip() or _has_values(one.fields))]
     if not valid and not faults:
         raise PageError(Reason.NO_TEXT)
-    return Extracted(list(_told_apart(valid)), faults)
+    return Extracted(list(_told_apart(valid)), faults, valid[0].note if valid else "")
 
 
 def extract_page(reply: Reply, source: str, settings: ExtractionSettings) -> list[Record]:
@@ -105,7 +106,9 @@ def extract_page(reply: Reply, source: str, settings: ExtractionSettings) -> lis
 
 def extract_stored(warc_record: bytes, source: str, settings: ExtractionSettings) -> Extracted[Signed]:
     found = extract_items(warc.read_response(warc_record), source, settings)
-    return Extracted([Signed(one, signatures.signature(one.text, one.fields)) for one in found.records], found.faults)
+    return Extracted(
+        [Signed(one, signatures.signature(one.text, one.fields)) for one in found.records], found.faults, found.note
+    )
 
 
 def sight_stored(warc_record: bytes) -> "Sighting | None":

@@ -27,6 +27,7 @@ class Request:
     wants: Callable[[str], bool] = lambda content_type: True  # asked before the body is downloaded
     pause: Callable[["Reply"], float] | None = None  # seconds for which a reply asks that its host be left alone
     anonymous: bool = False  # without the site's login
+    make_room: Callable[[], None] = lambda: None  # called before a large document is taken from disk into memory
 
 
 @dataclass

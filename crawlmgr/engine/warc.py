@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from isal import igzip
 
-from crawlmgr.engine import payloads
+from crawlmgr.engine import content, payloads
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.replies import Reply
 from crawlmgr.engine.version import user_agent
@@ -43,13 +43,17 @@ def response_record(reply: Reply) -> bytes:
 
 def read_response(record: bytes) -> Reply:
     """The reverse of `response_record`."""
-    warc_head, http_head, body = igzip.decompress(record).split(b"\r\n\r\n", 2)
+    whole = igzip.decompress(record)
+    start = whole.index(b"\r\n\r\n", whole.index(b"\r\n\r\n") + 4) + 4
+    warc_head, http_head, _ = whole[:start].split(b"\r\n\r\n")
     fields = dict(_headers(warc_head))
     date = datetime.fromisoformat(fields["WARC-Date"])
-    return Reply(fields["WARC-Target-URI"], int(http_head.split(None, 2)[1]), _headers(http_head), body[:-4], date)
+    return Reply(
+        fields["WARC-Target-URI"], int(http_head.split(None, 2)[1]), _headers(http_head), whole[start:-4], date
+    )
 
 
-def read_file(stream: IO[bytes], limit: int) -> Iterator[tuple[Reply, PageError | None]]:
+def read_file(stream: IO[bytes], limit: int, document_limit: int = 0) -> Iterator[tuple[Reply, PageError | None]]:
     """The successful replies in anybody's WARC file, each with the reason why its body cannot be had, if any."""
     from warcio.exceptions import ArchiveLoadFailed
 
@@ -65,7 +69,8 @@ def read_file(stream: IO[bytes], limit: int) -> Iterator[tuple[Reply, PageError 
             reply.fetched_at = datetime.fromisoformat(record.rec_headers.get_header("WARC-Date", "")).astimezone(UTC)
             failure = None
             try:
-                reply.body = payloads.body_of(reply, _payload(record, reply, limit), limit)
+                most = max(limit, document_limit) if content.is_document(reply) else limit
+                reply.body = payloads.body_of(reply, _payload(record, reply, most), most)
             except PageError as error:
                 failure = PageError(error.reason, error.detail)  # without the traceback, which holds the payload
             yield reply, failure

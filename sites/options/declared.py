@@ -309,6 +309,21 @@ class SiteOptions(models.Model):
     keep_images = option(
         Group.EXTRACTION, models.BooleanField(default=False, help_text="Keep images in the text."), flag="--keep-images"
     )
+    ocr = option(
+        Group.EXTRACTION,
+        models.BooleanField("OCR", default=False, help_text="Read scanned pages of PDF files. It needs Tesseract."),
+        flag="--ocr",
+    )
+    ocr_languages = option(
+        Group.EXTRACTION,
+        LinesField(
+            "OCR languages",
+            blank=True,
+            validators=[validators.lines, validators.ocr_languages],
+            help_text="Codes such as de or chi_tra. By default, the language of the site's pages, or else English.",
+        ),
+        flag="--ocr-language CODE",
+    )
     render = option(
         Group.EXTRACTION,
         models.CharField(

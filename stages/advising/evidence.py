@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from crawlmgr.engine.outcomes import USE_NO_PAGE, Reason
+from crawlmgr.web.formatting import counted
 from sites.models import Site
 from stages.crawling.frontier import scope_of
 from stages.execution import fates
@@ -25,6 +26,7 @@ class Evidence:
     refused: dict[Reason, list[str]] = field(default_factory=dict)  # links from pages, for each of `REFUSALS`
     read: int = 0  # pages
     shells: int = 0  # among those
+    scans: int = 0  # and files that need OCR
     listed_past_limit: int = 0  # URLs of sitemaps
     unread_listings: int = 0  # for the same cause
 
@@ -41,11 +43,12 @@ def of_run(run: Run, records: int) -> Evidence:
         starts=list(asked.filter(entry__kind=Entry.Kind.START).order_by("id").values_list("entry__url", flat=True)),
         roots=list(scope_of(run, Checkpoint.objects.get(run=run)).roots),
         records=records,
-        tally=f"{records:,} record{'s' * (records != 1)}",
+        tally=counted(records, "record"),
         requested=list(asked.order_by("id").values_list("entry__url", flat=True)[:SAMPLE]),
         refused={reason: list(links.filter(reason=reason)[:SAMPLE]) for reason in REFUSALS if found[reason]},
         read=extract.inputs,
         shells=extract.reasons[Reason.EMPTY_SHELL],
+        scans=extract.reasons[Reason.NEEDS_OCR],
     )
     if fetch.reasons[Reason.PAGE_LIMIT]:
         evidence.listed_past_limit = cut.count() + found[Reason.UNLISTED_IN_LISTING]

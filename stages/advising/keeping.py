@@ -65,6 +65,8 @@ def change(advice: Advice) -> str:
     name = _OPTIONS[advice.option].field.verbose_name
     if isinstance(advice.value, list):
         return f"Add {' and '.join(advice.value)} to “{name}”"
+    if advice.value is True:
+        return f"Turn on “{name}”"
     return f"Set “{name}” to {advice.value:,}" if isinstance(advice.value, int) else f"Set “{name}” to {advice.value}"
 
 
@@ -72,5 +74,7 @@ def as_flags(advice: Advice) -> str:
     """As a command names it."""
     if not (flag := _OPTIONS[advice.option].flag):
         return change(advice)
+    if advice.value is True:
+        return flag
     given = advice.value if isinstance(advice.value, list) else [advice.value]
     return " ".join(f"{flag.split()[0]} {shlex.quote(str(value))}" for value in given)

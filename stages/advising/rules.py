@@ -132,6 +132,13 @@ def _page_limit(seen: Evidence) -> Advice | None:
     )
 
 
+def _scans(seen: Evidence) -> Advice | None:
+    if not seen.scans:
+        return None
+    files = "1 PDF file is a scan" if seen.scans == 1 else f"{seen.scans:,} PDF files are scans"
+    return Advice(kind=Kind.SCANS, text=f"{seen.tally}; {files} without text: turn on OCR", option="ocr", value=True)
+
+
 def _editions(seen: Evidence) -> Advice | None:
     named = [editions.of(url) for url in seen.requested]
     start, parts, patterns = editions.of(seen.starts[0]), [], []
@@ -204,4 +211,4 @@ def _some(names: list[str]) -> str:
     return ", ".join(names) if len(names) <= 6 else f"{', '.join(names[:5])} and {len(names) - 5} more"
 
 
-RULES: list[Callable[[Evidence], Advice | None]] = [_rendering, _folder, _host, _editions, _barren, _page_limit]
+RULES: list[Callable[[Evidence], Advice | None]] = [_rendering, _folder, _host, _editions, _scans, _barren, _page_limit]

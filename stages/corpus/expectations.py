@@ -26,7 +26,16 @@ SIZE_DRIFT = 0.1  # a body within this share of its former size is taken for the
 _SCOPE = ["start_urls", *(option.name for option in OPTIONS if option.group is Group.SCOPE)]
 _EXTRACTION = [option.name for option in OPTIONS if option.group is Group.EXTRACTION]
 # Older snapshots' figures know nothing of these, so they count only when they are set.
-_LATER = ("further_folders", "detect_traps", "publisher_licence", "detect_false_pages", "learn_template", "prefer")
+_LATER = (
+    "further_folders",
+    "detect_traps",
+    "publisher_licence",
+    "detect_false_pages",
+    "learn_template",
+    "prefer",
+    "ocr",
+    "ocr_languages",
+)
 _SELECTORS = {"content_selector", "remove_selectors", "item_selector", "field_rules"}
 _ROOTS, _PATTERNS = {"start_urls", "scope", "further_folders", "further_hosts"}, {"include", "exclude", "follow_only"}
 _CAUSED_BY = {
@@ -42,6 +51,7 @@ _CAUSED_BY = {
     Reason.RESERVED: {"purpose", "publisher_licence"},
     Reason.EMPTY_SHELL: {"render"},
     Reason.HASH_ROUTE: {"render"},
+    Reason.NEEDS_OCR: {"ocr", "ocr_languages"},
     Reason.TRAP: {"detect_traps"},
     **dict.fromkeys([Reason.SOFT_404, Reason.LOGIN_WALL, Reason.CONSENT_WALL], frozenset({"detect_false_pages"})),
 }

@@ -36,6 +36,7 @@ MAX_ATTEMPTS = runner.MAX_FAILURES
 PIECE_BYTES = 8 * 1024 * 1024
 
 _WRITING = "Writing the parts"
+_MARKDOWN = ".md.tar.gz"
 
 
 def start(sites: QuerySet[Site], export_format: str, by: str) -> Export:
@@ -217,7 +218,7 @@ def _write_part(
     items: Iterator[Any], extension: str, file: IO[bytes], earlier: list[list[Any]]
 ) -> tuple[exports.Written, tuple[int, int]]:
     """Also gives where the bytes that belong to the whole export begin and end."""
-    from crawlmgr.engine.formats import parquet
+    from crawlmgr.engine.formats import markdown, parquet
 
     if extension == exports.WARC:
         return exports.write_pages(items, file), (0, file.tell())
@@ -226,13 +227,15 @@ def _write_part(
         parquet.write((item for item, _ in zip(items, numbers, strict=False)), file, offset=offset)
         return exports.Written(next(numbers)), (len(parquet.MAGIC), parquet.footer_start(file))
     count, end = formats.write(items, extension, file), file.tell()
+    if extension == _MARKDOWN:
+        return exports.Written(count), (0, end - len(markdown.END))
     file.seek(0)
     return exports.Written(count), (len(file.readline()) if extension == ".csv" else 0, end)
 
 
 def _join(slice: JobSlice) -> None:
     """Adds what a file has only once: a header or a footer."""
-    from crawlmgr.engine.formats import parquet
+    from crawlmgr.engine.formats import markdown, parquet
 
     job, extension = slice.job, _extension(slice.job)
     written = contract.cursors(job, _WRITING)
@@ -240,6 +243,8 @@ def _join(slice: JobSlice) -> None:
     if extension == ".csv" or not parts:
         exports.write([], extension, head := io.BytesIO())
         parts.insert(0, [_store(slice, head), 0, len(head.getvalue())])
+    elif extension == _MARKDOWN:
+        parts.append([_store(slice, io.BytesIO(markdown.END)), 0, len(markdown.END)])
     elif extension == ".parquet":
         footer = parquet.joined_footer(files.store().read(name, end) for name, _, end in slice.checking(parts))
         parts[0][1] = 0

@@ -91,8 +91,9 @@ class PendingBatch:
                 found = scan.links, scan.listings, scan.media
                 self._links.append(tables.Links(entry.url, *found, fetch_options(site), visit.body_bytes))
                 self._with_new_links.append(page)
-            page.url, page.body_offset, page.body_length = entry.url, self._warc.tell(), len(visit.warc_record)
-            self._warc.write(visit.warc_record)
+            page.url, page.body_offset = entry.url, self._warc.tell()
+            visit.write_record(self._warc)
+            page.body_length = self._warc.tell() - page.body_offset
             self._with_new_body.append(page)
         page.digest, page.trail, page.reply_seconds = visit.digest, trail, reply.seconds
         page.opt_outs, page.licences = visit.opt_outs, visit.licences or None

@@ -1,11 +1,14 @@
 """Requesting one entry, and parsing its reply. Touches no database, so any thread can do it."""
 
+import shutil
+import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Self, TypeVar
+from typing import IO, Self, TypeVar
 
 from django.conf import settings
 
@@ -15,6 +18,7 @@ from crawlmgr.engine.documents import Scan
 from crawlmgr.engine.fetching import scanning
 from crawlmgr.engine.fetching.client import Client, failure
 from crawlmgr.engine.fetching.fetcher import Fetcher
+from crawlmgr.engine.limits import LARGE_BYTES
 from crawlmgr.engine.net.politeness import Busy
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.policy import opt_outs, rsl
@@ -36,10 +40,29 @@ _SAFE_TO_SCAN = (*content.HTML, "application/json", "application/xml")
 # Hundreds of threads that all parse at once would need gigabytes, and would be no faster.
 # Large pages have a queue of their own, so that they hold up no small ones.
 _parsing_small, _parsing_large = threading.BoundedSemaphore(2), threading.BoundedSemaphore(settings.PROCESSES)
+_large_document = threading.Lock()
 
 
 def _turn_to_parse(reply: Reply) -> threading.BoundedSemaphore:
     return _parsing_small if len(reply.body) <= SMALL_BYTES else _parsing_large
+
+
+@contextmanager
+def _room_for_document(check: Callable[[], None]) -> Iterator[Callable[[], None]]:
+    """Gives a function that waits until no other thread has a large document in memory."""
+    has_room = False
+
+    def make_room() -> None:
+        nonlocal has_room
+        while not has_room:
+            check()
+            has_room = _large_document.acquire(timeout=0.25)
+
+    try:
+        yield make_room
+    finally:
+        if has_room:
+            _large_document.release()
 
 
 def request_for(entry: Entry | Found, wanted: Wanted) -> Request:
@@ -83,6 +106,7 @@ class Visit:
     scan: Scan = field(default_factory=Scan)
     digest: str = ""
     warc_record: bytes = b""
+    on_disk: IO[bytes] | None = None  # that record instead, if it is large
     body_bytes: int = 0  # unpacked
     licences: list[str] = field(default_factory=list)  # that the page links to
     awaits_licences: bool = False  # which only the slice's own thread may fetch; see `read_licensed`
@@ -92,7 +116,18 @@ class Visit:
         return self.stored is not None and self.reply is not None and self.reply.status == 304
 
     def make(self, fetcher: Fetcher) -> Self:
-        started, request = time.monotonic(), request_for(self.entry, self.wanted)
+        with _room_for_document(fetcher.client.gate.check) as make_room:
+            return self._make(fetcher, replace(request_for(self.entry, self.wanted), make_room=make_room))
+
+    def write_record(self, file: IO[bytes]) -> None:
+        if self.on_disk:
+            with self.on_disk:
+                shutil.copyfileobj(self.on_disk, file)
+        else:
+            file.write(self.warc_record)
+
+    def _make(self, fetcher: Fetcher, request: Request) -> Self:
+        started = time.monotonic()
         if self.stored and self.page:
             request = replace(request, headers=if_changed(self.page.etag, self.page.last_modified))
         try:
@@ -109,6 +144,8 @@ class Visit:
                 self.body_bytes, reply.body = len(reply.body), b""
         except PageError as error:
             self.error = error
+            if self.reply and len(self.reply.body) > LARGE_BYTES:
+                self.reply.body = b""
         except Busy as busy:
             raise Park(busy.seconds, busy.why) from None
         self.seconds = time.monotonic() - started
@@ -141,6 +178,11 @@ class Visit:
         # A page that cannot be scanned is stored all the same, and `extract` gives the reason.
         download = scanning.pack(reply, self.opt_outs) if isinstance(read, PageError) else read
         self.scan, self.digest, self.warc_record = download.scan, download.digest, download.warc_record
+        if len(self.warc_record) > LARGE_BYTES:
+            self.on_disk = tempfile.TemporaryFile()  # noqa: SIM115
+            self.on_disk.write(self.warc_record)
+            self.on_disk.seek(0)
+            self.warc_record = b""
 
     def _parse(
         self, client: Client, function: Callable[[Reply], Parsed], reply: Reply, is_foreign: bool = False

@@ -16,6 +16,7 @@ class Advice(models.Model):
         HOST = "host", "Its pages lie on another host"
         PAGE_LIMIT = "page_limit", "The page limit cut off its sitemap"
         EDITIONS = "editions", "It has several versions or translations"
+        SCANS = "scans", "Its documents are scans"
         BARREN = "barren", "Most requests gave no records"
 
     class Status(models.TextChoices):

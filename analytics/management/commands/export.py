@@ -1,6 +1,7 @@
 import math
 from collections.abc import Callable
 from contextlib import nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from django.core.management.base import CommandParser
@@ -11,6 +12,7 @@ from analytics.queries import scope
 from crawlmgr.accounts.audit import command_user
 from crawlmgr.console import commands
 from crawlmgr.engine import formats
+from crawlmgr.engine.formats import markdown
 from crawlmgr.engine.limits import MEBIBYTE
 from crawlmgr.errors import Refused, Unavailable
 from crawlmgr.storage import atomic
@@ -28,7 +30,7 @@ SHARD_MB = 256
 
 
 class Command(commands.Command):
-    help = "Write the published records to a file, or as a sharded dataset to a folder or S3."
+    help = "Write the published records to a file, as Markdown files, or as a sharded dataset to a folder or S3."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("sites", nargs="*", metavar="SITE", help="a slug or start URL; by default, all sites")
@@ -38,6 +40,9 @@ class Command(commands.Command):
             type=int,
             metavar="RUN",
             help="only what was added, changed or removed after this run; by default, of its site",
+        )
+        parser.add_argument(
+            "--markdown", type=Path, metavar="FOLDER", help="write a Markdown file with front matter for each record"
         )
         add = parser.add_argument_group("a sharded dataset, with a manifest and a card").add_argument
         add("--to", metavar="PLACE", help="an empty folder, or s3://bucket/prefix")
@@ -50,10 +55,12 @@ class Command(commands.Command):
         _check_destination(options)
         extension = output.output_format(options["output"]) if options["output"] else ""
         recipe = recipe_flags.recipe_of(options)
-        if not options["to"] and recipe == Recipe():
+        if options["output"] and recipe == Recipe():
             self._export_as_stored(options)
         elif options["since"] is not None:
-            raise Refused("--since gives a site's changes as they are, so it cannot go with --to or a filter")
+            raise Refused(
+                "--since gives a site's changes as they are, so it cannot go with --to, --markdown or a filter"
+            )
         else:
             self._export_selection(recipe, extension, options)
 
@@ -71,6 +78,8 @@ class Command(commands.Command):
             selection = Selection(chosen, recipe, confirm)
             if options["to"]:
                 return selection, f"{counted(_write_shards(selection, options), 'shard')}, with a manifest and a card"
+            if options["markdown"]:
+                return selection, _write_markdown(selection, options["markdown"])
             with atomic.output(options["output"]) as file:
                 formats.write(selection, extension, file, selection.kind)
             return selection, str(options["output"])
@@ -97,12 +106,21 @@ class Command(commands.Command):
 
 
 def _check_destination(options: dict[str, Any]) -> None:
-    if bool(options["to"]) == bool(options["output"]):
-        raise Refused("give either --output FILE, or --to PLACE for a sharded dataset")
-    if options["output"] and (options["format"] or options["shard_mb"] is not None or options["overwrite"]):
+    if sum(bool(options[name]) for name in ("output", "markdown", "to")) != 1:
+        raise Refused("give either --output FILE, or --to PLACE for a sharded dataset, or --markdown FOLDER")
+    if not options["to"] and (options["format"] or options["shard_mb"] is not None or options["overwrite"]):
         raise Refused("--format, --shard-mb and --overwrite go with --to; the format of --output follows its extension")
     if options["shard_mb"] is not None and not 0 < options["shard_mb"] <= 1_000_000:
         raise Refused("--shard-mb must be above 0 and at most 1,000,000")
+
+
+def _write_markdown(selection: "Selection", path: Path) -> str:
+    try:
+        with atomic.folder(path) as folder:
+            markdown.write_folder(selection, folder)
+    except ValueError as error:
+        raise Refused(str(error)) from None
+    return str(path)
 
 
 def _write_shards(selection: "Selection", options: dict[str, Any]) -> int:

@@ -6,12 +6,11 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from crawlmgr.engine import urls
 from crawlmgr.engine.content.archives import Archive, beside
+from crawlmgr.engine.content.hyperlinks import resolved
 from crawlmgr.engine.documents import TDMREP_IN_FILE, Document, ExtractionSettings, Scan
 from crawlmgr.engine.dom import encoding
 from crawlmgr.engine.dom.markup import Markup, parse
-from crawlmgr.engine.limits import MAX_LINKS
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.replies import Reply
 
@@ -25,8 +24,7 @@ def scan(reply: Reply) -> Scan:
     for chapter in _Book(reply).chapters():
         links += [node.attrs.get("href") for node in chapter.tree.css("a[href^=http]")]
         lines += islice((node.text().strip() for node in chapter.tree.css("p")), 20)
-    resolved = (urls.resolve(link, reply.url) for link in dict.fromkeys(links) if link)
-    return Scan(list(filter(None, resolved))[:MAX_LINKS], lines=list(filter(None, lines)))
+    return Scan(resolved(links, reply), lines=list(filter(None, lines)))
 
 
 def extract(reply: Reply, settings: ExtractionSettings) -> Document:

@@ -20,6 +20,7 @@ FORMATS = {
     ".jsonl.gz": "crawlmgr.engine.formats.jsonl:write_gzip",
     ".parquet": "crawlmgr.engine.formats.parquet:write",
     ".csv": "crawlmgr.engine.formats.csv:write",
+    ".md.tar.gz": "crawlmgr.engine.formats.markdown:write",
 }
 
 

@@ -9,9 +9,8 @@ MEDIA = {"images": "image/", "videos": "video/"}
 
 _LEAD_TO_OTHERS = ("html", "uri_list")  # downloaded for their links, whether or not they yield records
 _ENDINGS = {
-    "pdf": "pdf",
-    "docx": "docx",
-    "epub": "epub",
+    **{ending: ending for ending in ("pdf", "docx", "pptx", "xlsx", "odt", "epub", "csv")},
+    "tsv": "csv",
     "txt": "text",
     "md": "text",
     "json": "json",
@@ -21,8 +20,8 @@ _ENDINGS = {
 # Known without asking to hold no text that the built-in types can extract.
 _NO_TEXT = frozenset(
     """7z aac apk avi avif bin bmp bz2 css deb dll dmg doc eot eps exe flac flv gif heic ico iso jar jpeg jpg m4a
-    m4v mkv mov mp3 mp4 mpeg mpg msi odp ods odt ogg ogv otf pkg png ppt pptx psd rar rpm svg swf tar tgz tif tiff ttf
-    wasm wav webm webp whl wmv woff woff2 xls xlsx xz zip zst""".split()  # noqa: SIM905
+    m4v mkv mov mp3 mp4 mpeg mpg msi odp ods ogg ogv otf pkg png ppt psd rar rpm svg swf tar tgz tif tiff ttf
+    wasm wav webm webp whl wmv woff woff2 xls xz zip zst""".split()  # noqa: SIM905
 )
 
 

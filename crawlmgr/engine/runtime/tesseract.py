@@ -33,6 +33,11 @@ def name_of(language: str) -> str:
     return name
 
 
+def for_site(language: str) -> tuple[str, ...]:
+    """Where none are named: the language of a site's pages if it can be read here, and English."""
+    return tuple(name for name in (_NAMES.get(language), DEFAULT_LANGUAGE) if name and name in _installed())
+
+
 def check(languages: Sequence[str]) -> None:
     """Raises `Unavailable` unless all of them can be read here."""
     installed = _installed()

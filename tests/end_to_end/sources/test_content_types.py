@@ -6,7 +6,7 @@ import pytest
 
 from crawlmgr import extract
 from crawlmgr.engine import content, warc
-from crawlmgr.engine.content import docx as docx_type
+from crawlmgr.engine.content.office import docx as docx_type
 from crawlmgr.engine.documents import ExtractionSettings
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.policy import opt_outs

@@ -171,7 +171,10 @@ class TextLayer:
         """PDFium's order of right-to-left letters depends on what wrote the file, but their places do not."""
         word = letters[0]
         if self._has_backward and _direction(word.text[0]) < 0:
-            letters.sort(key=lambda letter: round(letter.left + letter.right, 1) * (1 if self._mirrored else -1))
+            way = 1 if self._mirrored else -1
+            if way * letters[-1].left >= way * word.left:  # it has turned the word round, and each ligature with it
+                letters.reverse()
+            letters.sort(key=lambda letter: way * round(letter.left + letter.right, 1))
         word.text, word.left, word.right = "".join([letter.text for letter in letters]), left, right
         return word
 

@@ -9,7 +9,7 @@ from typing import Any
 from crawlmgr.engine import urls
 from crawlmgr.engine.content.pdf import drawing, footnotes, headings, ocr, running_heads, structure
 from crawlmgr.engine.content.pdf.characters import TextLayer
-from crawlmgr.engine.content.pdf.layout import UNSPACED, Page
+from crawlmgr.engine.content.pdf.layout import RIGHT_TO_LEFT, UNSPACED, Page
 from crawlmgr.engine.content.pdf.lines import Sheet, sheet_of
 from crawlmgr.engine.content.pdf.paragraphs import Block, Kind, Typography, blocks_of
 from crawlmgr.engine.content.pdf.writing import Writer
@@ -31,13 +31,13 @@ class Converted:
 
 
 def convert(pdf: Any, url: str, settings: ExtractionSettings) -> Converted:
-    scans = ocr.Scans(settings.ocr)
+    scans = ocr.Scans(settings.ocr, settings.template.language)
     sample = {at: _read(pdf, at, url, settings, scans) for at in range(0, len(pdf), len(pdf) // _SAMPLE + 1)}
     words = [word for page, _ in sample.values() for word in page.words]
     typewritten = sum(word.font.monospace for word in words) > 0.9 * len(words)
     sheets, layers = list[Sheet](), list[str]()
     for at in range(len(pdf)):
-        page, layer = sample.pop(at, None) or _read(pdf, at, url, settings, scans)
+        page, layer = sample.pop(at) if at in sample else _read(pdf, at, url, settings, scans)
         sheets.append(sheet_of(page, at + 1, typewritten=typewritten))
         layers.append(layer)
     if scans.unread and not any(sheet.lines for sheet in sheets):
@@ -104,15 +104,17 @@ def _front(blocks: list[Block], writer: Writer) -> list[str]:
 
 def _share_kept(layers: list[str], text: str) -> float:
     wanted: Counter[Any] = Counter()
+    is_backward = bool(RIGHT_TO_LEFT.search(text))
     for layer in layers:
-        wanted.update(_tokens(layer))
-    return (wanted & Counter(_tokens(text))).total() / wanted.total() if wanted.total() > 20 else 1
+        wanted.update(_tokens(layer, is_backward))
+    return (wanted & Counter(_tokens(text, is_backward))).total() / wanted.total() if wanted.total() > 20 else 1
 
 
-def _tokens(text: str) -> Iterator[Any]:
-    """Words, or pairs of characters in a script without spaces."""
+def _tokens(text: str, is_backward: bool) -> Iterator[Any]:
+    """Words, or pairs of characters in a script without spaces. A text layer may spell a word backwards."""
     for at in range(0, len(text), 1_000_000):
-        yield from _TOKEN.findall(text, at, at + 1_000_000)
+        found = _TOKEN.findall(text, at, at + 1_000_000)
+        yield from ((pair, "".join(sorted(word))) for pair, word in found) if is_backward else found
 
 
 def _plain(layers: list[str]) -> tuple[str, dict[int, str]]:

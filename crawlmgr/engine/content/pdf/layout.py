@@ -147,7 +147,7 @@ def _reach(one: Word, other: Word) -> float:
 def _main(words: list[Word]) -> Word:
     """One that has the size of most of the text."""
     size = words[0].size
-    if all([word.size == size for word in words]):
+    if all(word.size == size for word in words):
         return words[len(words) // 2]
     letters: dict[float, int] = {}
     for word in words:

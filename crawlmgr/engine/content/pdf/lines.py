@@ -123,7 +123,7 @@ def _line(row: Run, mirrored: bool, typewritten: bool) -> Line:
     widest = 0.0
     for word, gap in _in_reading_order(words, mirrored):
         rise = (row.base - word.base) / row.size if word.size < 0.9 * row.size else 0
-        own = word.font, RAISED if rise > 0.2 else LOWERED if rise < -0.1 else "", word.link
+        own = word.font, RAISED if rise > 0.2 else LOWERED if rise < -0.05 else "", word.link
         if own != style:
             if style:
                 spans.append(Span("".join(texts), *style))
@@ -163,21 +163,29 @@ def _in_reading_order(words: list[Word], mirrored: bool) -> Iterator[tuple[Word,
     if not (mirrored or RIGHT_TO_LEFT.search("".join([word.text for word in words]))):
         yield from zip(words, gaps, strict=True)
         return
-    against = [
-        bool(RIGHT_TO_LEFT.search(word.text)) != mirrored if any(map(str.isalnum, word.text)) else None
-        for word in words
-    ]
+    backward = [bool(RIGHT_TO_LEFT.search(word.text)) if any(map(str.isalnum, word.text)) else None for word in words]
+    ends = [own for own in backward if own is not None] or [mirrored]
+    is_backward = ends[0] if ends[0] == ends[-1] else mirrored
+    if is_backward != mirrored:
+        words, gaps, backward = words[::-1], [0.0, *gaps[:0:-1]], backward[::-1]
+    if is_backward:
+        _pair_brackets(words)
+    against = [None if own is None else own != is_backward for own in backward]
     for at, own in enumerate(against):
-        if own is None:  # punctuation goes with the stretch only if that lies on both sides
+        if own is None:  # punctuation goes with a stretch only if that lies on both sides
             against[at] = bool(at and against[at - 1] and next((one for one in against[at:] if one is not None), False))
     for is_against, group in groupby(range(len(words)), key=against.__getitem__):
         places = list(group)
-        if is_against:
-            yield from zip(
-                (words[at] for at in places[::-1]), (gaps[at] for at in [places[0], *places[:0:-1]]), strict=True
-            )
-        else:
-            yield from ((words[at], gaps[at]) for at in places)
+        order, before = (places[::-1], [places[0], *places[:0:-1]]) if is_against else (places, places)
+        yield from ((words[at], gaps[gap]) for at, gap in zip(order, before, strict=True))
+
+
+def _pair_brackets(words: list[Word]) -> None:
+    """Some files store a bracket as it is meant, and others as it looks."""
+    brackets = [letter for word in words for letter in word.text if letter in "()[]"]
+    if brackets and brackets[0] in ")]" and brackets[-1] in "([":
+        for word in words:
+            word.text = word.text.translate(str.maketrans("()[]", ")(]["))
 
 
 def _usual_font(spans: list[Span]) -> Font:

@@ -1,6 +1,6 @@
 """Pages without a text layer, read by Tesseract."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 from typing import Any
 
@@ -33,6 +33,7 @@ class Scans:
     """Those of one file."""
 
     settings: Ocr | None
+    site_language: str
     done: int = 0
     unread: int = 0
     obstacle: str = ""  # why, if OCR was asked for
@@ -49,7 +50,8 @@ class Scans:
             try:
                 if self.done + self.unread >= self.settings.pages:
                     raise Unavailable(f"past its limit of {_pages(self.settings.pages)}")
-                page = _recognise(source, self.settings)
+                languages = self.settings.languages or tesseract.for_site(self.site_language)
+                page = _recognise(source, replace(self.settings, languages=languages))
             except Unavailable as error:
                 self.obstacle = self.obstacle or str(error)
             else:

@@ -58,7 +58,8 @@ class Typography:
             if upper.size == lower.size and 0.9 < step < 2.6 and _is_full(upper, lower, upper.column.right):
                 steps[round(lower.size)][round(step * 20) / 20] += 3 if lower.text[:1].islower() else 1
         leadings = {size: seen.most_common(1)[0][0] for size, seen in steps.items() if seen.total() > 3}
-        return cls(*max(letters, key=letters.__getitem__, default=(10, False)), leadings)
+        size, bold = max(letters, key=letters.__getitem__, default=(10, False))
+        return cls(size, bold, leadings)
 
     def is_next_line(self, upper: Line, lower: Line) -> bool:
         size = max(upper.size, lower.size)

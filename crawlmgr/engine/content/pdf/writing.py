@@ -166,7 +166,8 @@ def _listing(lines: list[Line]) -> Iterator[str]:
     leading = min(steps[len(steps) // 4], 1.5 * lines[0].size) if steps else 1
     margins: dict[float, float] = {}
     for line in lines:  # columns and facing pages have margins of their own
-        margins[key] = min(margins.get(key := round(line.column.left), line.left), line.left)
+        key = round(line.column.left)
+        margins[key] = min(margins.get(key, line.left), line.left)
     for at, line in enumerate(lines):
         if at and line.column == lines[at - 1].column and line.base - lines[at - 1].base > 1.6 * leading:
             yield ""

@@ -18,7 +18,7 @@ from crawlmgr.engine.net.access import Access
 from crawlmgr.engine.net.protocols import heads
 
 
-@dataclass(frozen=True)
+@dataclass
 class Exchange:
     """What a connection must know of the request in hand. requests has no way to pass it down."""
 

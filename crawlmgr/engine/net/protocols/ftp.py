@@ -10,6 +10,7 @@ from urllib.parse import quote, unquote
 from crawlmgr.engine import content, urls
 from crawlmgr.engine.limits import Limits
 from crawlmgr.engine.net.access import Access
+from crawlmgr.engine.net.protocols import spooling
 from crawlmgr.engine.net.protocols.ftp_session import Session
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.replies import Reply, Request
@@ -88,10 +89,17 @@ class Ftp:
                 return Reply(url, 304, reply.headers)
         if not request.wants(reply.content_type):
             raise PageError(Reason.UNWANTED_TYPE, reply.content_type)
+        if is_document := not (request.body_bytes or request.cut) and content.is_document(reply):
+            limit = self.limits.bytes_for(document=True)
+            session.deadline += self.limits.seconds_for(min(size or 0, limit))
         if size and size > limit and not request.cut:
             raise PageError(Reason.TOO_LARGE, f"{size:,} bytes; the limit is {limit:,}")
         if request.method != "HEAD":
-            reply.body = session.download(f"RETR {session.place(path)}", limit, cut=request.cut)
+            command = f"RETR {session.place(path)}"
+            if is_document:
+                reply.body = spooling.download(session.chunks(command), limit, request)
+            else:
+                reply.body = session.download(command, limit, cut=request.cut)
         return reply
 
 

@@ -71,19 +71,23 @@ class Session(ftplib.FTP):
 
     def download(self, command: str, limit: int, *, cut: bool = False) -> bytes:
         body = bytearray()
+        for chunk in self.chunks(command):
+            body += chunk
+            if len(body) > limit:
+                if cut:
+                    return bytes(body[:limit])
+                raise PageError(Reason.TOO_LARGE, f"more than {limit:,} bytes")
+        return bytes(body)
+
+    def chunks(self, command: str) -> Iterator[bytes]:
         with self.access.connect(self.host, self._data_port(), self.limits.connect_seconds) as data:
             preliminary = self.sendcmd(command).startswith("1")
             self.in_transfer = True
             while chunk := self._receive(data):
-                body += chunk
-                if len(body) > limit:
-                    if cut:
-                        return bytes(body[:limit])
-                    raise PageError(Reason.TOO_LARGE, f"more than {limit:,} bytes")
+                yield chunk
         if preliminary:
             self.voidresp()
         self.in_transfer = False
-        return bytes(body)
 
     def getline(self) -> str:
         assert self.sock

@@ -5,7 +5,8 @@ import functools
 import http.client
 import ssl
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import certifi
@@ -15,12 +16,12 @@ from requests.adapters import HTTPAdapter
 from requests.cookies import extract_cookies_to_jar, get_cookie_header
 from requests.structures import CaseInsensitiveDict
 
-from crawlmgr.engine import urls
+from crawlmgr.engine import content, urls
 from crawlmgr.engine.codings import ACCEPT_ENCODING, decode_body
-from crawlmgr.engine.limits import Limits
+from crawlmgr.engine.limits import LARGE_BYTES, Limits
 from crawlmgr.engine.net import guard, proxies
 from crawlmgr.engine.net.access import Access
-from crawlmgr.engine.net.protocols import connections
+from crawlmgr.engine.net.protocols import connections, spooling
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.replies import Reply, Request
 
@@ -99,9 +100,25 @@ class Http:
             raise PageError(Reason.UNWANTED_TYPE, reply.content_type)
         if request.cut and not coding:
             return raw.read(limit, decode_content=False)
-        if (raw.length_remaining or 0) > limit:
-            raise PageError(Reason.TOO_LARGE, f"{raw.length_remaining:,} bytes; the limit is {limit:,}")
-        return decode_body(chunks, coding, limit)
+        length = raw.length_remaining or 0
+        start = (
+            raw.read(5, decode_content=False) if content.is_vague(content.declared_type(reply.content_type)) else b""
+        )
+        if is_document := not request.body_bytes and content.is_document(reply, start):
+            limit = self.limits.bytes_for(document=True)
+        if length > limit:
+            raise PageError(Reason.TOO_LARGE, f"{length:,} bytes; the limit is {limit:,}")
+        if not is_document:
+            return decode_body(chain([start], chunks), coding, limit)
+        packed = spooling.download(self._earning_time(chain([start], chunks)), limit, request)
+        if coding and len(packed) > LARGE_BYTES // 20:
+            request.make_room()
+        return decode_body([packed], coding, limit)
+
+    def _earning_time(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        for chunk in chunks:
+            connections.exchange.get().deadline += self.limits.seconds_for(len(chunk))
+            yield chunk
 
 
 class _Adapter(HTTPAdapter):

@@ -39,4 +39,6 @@ def _tex(node: LexborNode, depth: int) -> str:
     layout = _LAYOUTS.get(node.tag or "")
     if layout and layout.count("%s") == len(parts):
         return layout % parts
+    if node.tag == "mroot" and len(parts) == 2:
+        return rf"\sqrt[{parts[1]}]{{{parts[0]}}}"
     return rf"\sqrt{{{''.join(parts)}}}" if node.tag == "msqrt" else "".join(parts)
