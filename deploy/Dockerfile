@@ -9,6 +9,9 @@ COPY . .
 RUN /opt/crawlmgr/bin/pip install --no-cache-dir --no-deps .
 
 FROM python:3.13-slim
+# For OCR, add Debian's packages: --build-arg PACKAGES="tesseract-ocr tesseract-ocr-deu"
+ARG PACKAGES=""
+RUN [ -z "$PACKAGES" ] || { apt-get update && apt-get install --yes --no-install-recommends $PACKAGES && rm -r /var/lib/apt/lists; }
 # A new volume takes its owner from the folder that it is mounted on.
 RUN useradd --uid 10001 --user-group --create-home crawlmgr \
     && install --directory --owner crawlmgr --group crawlmgr /var/lib/crawlmgr /srv/files /srv/backups

@@ -17,7 +17,7 @@ from stages.api.site_serializers import PageSampleSerializer
 from stages.on_demand import reads
 
 OPTIONS = [
-    *("delay", "purpose", "engine", "keep_links", "keep_images", "render", "allow_private"),
+    *("delay", "purpose", "engine", "keep_links", "keep_images", "render", "ocr", "ocr_languages", "allow_private"),
     *("field_rules", "item_selector", "content_selector", "remove_selectors"),
 ]
 

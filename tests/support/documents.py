@@ -7,6 +7,8 @@ PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 MP4 = b"\0\0\0\x18ftypmp42\0\0\0\0"
 
 _WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+_MATH = 'xmlns:m="http://schemas.openxmlformats.org/officeDocument/2006/math"'
+_RELATED = 'xmlns:r="http://schemas.openxmlformats.org/officeDocument/2006/relationships"'
 
 
 def zipped(files):
@@ -26,9 +28,38 @@ def docx(heading, words):
     )
     body = f"{paragraph(heading, 'Heading1')}{paragraph(words)}<w:tbl>{rows}</w:tbl>"
     about = '<p xmlns:dc="http://purl.org/dc/elements/1.1/"><dc:creator>Ada Pilot</dc:creator></p>'
+    return word_document(body, **{"docProps/core.xml": about})
+
+
+def word_document(body, **parts):
+    return zipped({"word/document.xml": f"<w:document {_WORD} {_MATH}><w:body>{body}</w:body></w:document>", **parts})
+
+
+def pptx(*slides, notes, link):
+    """The parts are numbered backwards, so only the list of slides has their order. The first has the notes."""
+
+    def page(shapes):
+        return f"<sld {_RELATED}><cSld><spTree>{shapes}</spTree></cSld></sld>"
+
+    names = [f"slide{len(slides) - n}.xml" for n in range(len(slides))]
+    listed = "".join(f'<sldId id="1" r:id="{name}"/>' for name in names)
+    related = "".join(f'<R Id="{name}" Type="a/slide" Target="slides/{name}"/>' for name in sorted(names))
+    of_first = '<R Id="n" Type="a/notesSlide" Target="../notes.xml"/>'
+    of_first += f'<R Id="link" Type="a/hyperlink" Target="{link}" TargetMode="External"/>'
     return zipped(
-        {"word/document.xml": f"<w:document {_WORD}><w:body>{body}</w:body></w:document>", "docProps/core.xml": about}
+        {
+            "ppt/presentation.xml": f"<presentation {_RELATED}><sldIdLst>{listed}</sldIdLst></presentation>",
+            "ppt/_rels/presentation.xml.rels": f"<Rs>{related}</Rs>",
+            f"ppt/slides/_rels/{names[0]}.rels": f"<Rs>{of_first}</Rs>",
+            "ppt/notes.xml": page(notes),
+            **{f"ppt/slides/{name}": page(shapes) for name, shapes in zip(names, slides, strict=True)},
+        }
     )
+
+
+def odt(body):
+    content = f'<t:content xmlns:t="urn:t"><t:body><t:text>{body}</t:text></t:body></t:content>'
+    return zipped({"mimetype": "application/vnd.oasis.opendocument.text", "content.xml": content})
 
 
 def epub(*chapters, metadata="", **more):

@@ -11,7 +11,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from crawlmgr.engine.documents import ExtractionSettings, RuleTexts
+from crawlmgr.engine.documents import ExtractionSettings, Ocr, RuleTexts
 from crawlmgr.engine.fetching.cache import MAX_AGE, Cache, Folder, Memory, Store
 from crawlmgr.engine.fetching.client import Client
 from crawlmgr.engine.fetching.fetcher import RENDERING, Fetcher
@@ -23,6 +23,7 @@ from crawlmgr.engine.net.access import Access
 from crawlmgr.engine.net.proxies import parse_proxy
 from crawlmgr.engine.policy.opt_outs import Purpose
 from crawlmgr.engine.records import Record
+from crawlmgr.engine.runtime import tesseract
 from crawlmgr.engine.urls import host, typed_url
 from crawlmgr.engine.version import user_agent
 
@@ -48,6 +49,8 @@ class Reader:
     keep_links: bool = False
     keep_images: bool = False
     render: str = "off"
+    ocr: bool = False
+    ocr_languages: Iterable[str] = ()
     field_rules: Iterable[str] = ()
     item_selector: str = ""
     content_selector: str = ""
@@ -75,8 +78,9 @@ class Reader:
         )
         if rules:
             rules.parsed()
+        ocr = Ocr(tuple(map(tesseract.name_of, _several(self.ocr_languages)))) if self.ocr else None
         self._settings = ExtractionSettings(
-            keep_links=self.keep_links, keep_images=self.keep_images, purpose=str(self.purpose), rules=rules
+            keep_links=self.keep_links, keep_images=self.keep_images, purpose=str(self.purpose), rules=rules, ocr=ocr
         )
         self._login, self._proxy, self._store = self._parse_login(), parse_proxy(self.proxy), self._open_store()
 

@@ -1,5 +1,6 @@
 import gzip
 import io
+import json
 
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
@@ -48,3 +49,19 @@ def test_a_missing_file_is_one_line_and_writes_nothing(tmp_path):
     done = Installation(tmp_path)("extract", "missing.html", "--output", "out.jsonl", status=2)
     assert done.stderr == "error: cannot read missing.html: no such file\n"
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_folder_goes_to_standard_output_or_to_markdown_files(tmp_path):
+    files = {"b/fees.csv": b"Berth;Fee\nPier;5\n", "a.pdf": pdf("Words in a PDF"), "logo.png": b"", ".git/x.txt": b"x"}
+    for name, content in files.items():
+        (tmp_path / "in" / name).parent.mkdir(exist_ok=True, parents=True)
+        (tmp_path / "in" / name).write_bytes(content)
+    crawlmgr = Installation(tmp_path)
+    done = crawlmgr("extract", "in", "--output", "-")
+    assert [json.loads(line)["text"][:14] for line in done.stdout.splitlines()] == ["Words in a PDF", "| Berth | Fee "]
+    assert done.stderr == "Wrote 2 records to standard output\nPassed over 1 of other types: .png\n"
+    for _ in range(2):  # its own output is not read in again
+        crawlmgr("extract", "in", "--markdown", "in/out")
+        first, second = sorted((tmp_path / "in/out").glob("*.md"))
+        assert first.read_text().endswith("---\n\nWords in a PDF\n") and second.name.startswith("fees-")
+    assert "holds other files" in crawlmgr("extract", "in/a.pdf", "--markdown", "in/b", status=2).stderr

@@ -12,7 +12,7 @@ from crawlmgr.engine.documents import ExtractionSettings, RuleTexts
 from crawlmgr.engine.dom.markup import parse
 from crawlmgr.engine.extractors.native.choosing.model import MODEL_FILE
 from crawlmgr.engine.replies import Reply
-from tests.support.documents import docx
+from tests.support.documents import docx, odt
 from tests.support.web import pdf
 
 FOLDER = Path(__file__).parent
@@ -31,6 +31,8 @@ def made_by(part):
         for name, html in PAGES.items()
         for keep in (False, True)
     }
+    for document in output.values():
+        del document["note"]  # which only other content types set
     if part == "native":  # a retrained model may differ only on other pages
         output["model"] = hashlib.sha256(MODEL_FILE.read_bytes()).hexdigest()
     return json.loads(json.dumps({"version": extractors.version(part), "output": output}))
@@ -47,6 +49,8 @@ def _records():
     cases = [
         ("text/html", PAGES["shop.html"].encode(), by_rules),
         ("application/pdf", pdf(WORDS), plain),
+        ("text/csv", f"Rule,Fee\n{WORDS},9\n".encode(), plain),
+        (content.ODT, odt(f"<t:h>Pilotage</t:h><t:p>{WORDS}</t:p>"), plain),
         (content.DOCX, docx("Pilotage", WORDS), plain),
         ("text/markdown", f"# Pilotage\n\n{WORDS}\n".encode(), plain),
         ("application/json", json.dumps({"title": "Pilotage", "rules": [WORDS, {"fee": 9}]}).encode(), plain),

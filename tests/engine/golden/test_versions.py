@@ -14,4 +14,4 @@ def test_output_is_that_of_its_version(part):
 
 def test_pages_are_extracted_again_only_when_that_is_meant():
     """A new hash makes every user download again the pages whose bodies have expired."""
-    assert settings_hash(ExtractionSettings()) == "127eabad394a41561211a81f272e1c8e"
+    assert settings_hash(ExtractionSettings()) == "619a8e1e06c4da0cadf71ca6034a30f1"

@@ -26,6 +26,11 @@ def test_a_poisonous_item_fails_alone(poison, reason):
     assert (before, failure.reason, after) == (1, reason, 3)
 
 
+def test_a_long_job_earns_time_with_each_step():
+    step = f"__import__('sys').modules['{sandbox.__name__}'].progress(1), __import__('time').sleep(0.3)"
+    assert list(sandbox.each(eval, [f"len([({step}) for _ in range(4)])"], Limits(parse_seconds=0.5))) == [4]
+
+
 def test_an_item_is_not_blamed_for_a_death_that_does_not_repeat(tmp_path):
     mark = repr(f"{tmp_path}/died")
     once = f"2 if __import__('os').path.exists({mark}) else open({mark}, 'w') and __import__('os')._exit(9)"

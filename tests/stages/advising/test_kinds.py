@@ -2,9 +2,12 @@
 
 import pytest
 
+from crawlmgr.engine.outcomes import Reason
 from stages.advising import applying, keeping
 from stages.models import Advice
+from tests.support import pdfs
 from tests.support.crawling import crawl, finish
+from tests.support.programs import needs
 from tests.support.web import NOUNS, Answer, page, sitemap, tree, xml
 
 pytestmark = pytest.mark.one_database
@@ -104,3 +107,13 @@ def test_advice_keeps_its_id_until_it_is_dismissed_or_needless(state, serve):
     applying.dismiss(keeping.all_open(), "test")
     crawl(start)
     assert Advice.objects.get().status == "dismissed"
+
+
+@needs("tesseract")
+def test_scans(state, serve):
+    scan = pdfs.pdf(pdfs.SCANNED, picture=pdfs.picture_of(pdfs.at(60, 100, "The pilot boards at the outer buoy.", 12)))
+    crawled = crawl(serve({"/": page("home", "/a.pdf"), "/a.pdf": Answer(scan, type="application/pdf")}))
+    assert crawled.fates("extract")["/a.pdf"] == Reason.NEEDS_OCR
+    crawled = follow("scans", "1 record; 1 PDF file is a scan without text: turn on OCR", "--ocr")
+    assert crawled.holding("The pilot boards at the outer buoy.") == 1
+    assert crawled.run.fates.filter(stage="extract", detail="1 page read by OCR").count() == 1

@@ -48,6 +48,7 @@ def test_parts_of_any_size_join_into_the_file_that_one_writer_would_make(webs, s
         "jsonl": bytes,
         "csv": bytes,
         "jsonl.gz": gzip.decompress,
+        "md.tar.gz": gzip.decompress,
         "parquet": lambda content: pq.read_table(io.BytesIO(content)).to_pylist(),
         "warc.gz": lambda content: [
             one for one in gzip.decompress(content).split(b"WARC/1.1") if b"warcinfo" not in one

@@ -34,8 +34,7 @@ def extract(reply: Reply, settings: ExtractionSettings) -> Document:
     from crawlmgr.engine.content.pdf import about, converting
 
     with _opened(reply.body) as pdf:
-        converted = converting.convert(pdf, reply.url, settings)
-        document = about.described(converted.document, pdf.get_metadata_dict(), converted.front)
+        document = converting.convert(pdf, reply.url, settings)
     document.metas = [(TDMREP_IN_FILE, value) for value in about.reservations(reply.body)]
     return document
 

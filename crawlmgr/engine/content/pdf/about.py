@@ -5,7 +5,10 @@ import logging
 import re
 from dataclasses import replace
 from datetime import date
+from itertools import takewhile
 
+from crawlmgr.engine.content.pdf.paragraphs import Block, Kind
+from crawlmgr.engine.content.pdf.writing import Writer
 from crawlmgr.engine.documents import Document
 from crawlmgr.engine.extractors.metadata import day_in
 
@@ -18,10 +21,24 @@ _NO_TITLE = re.compile(
 _NO_AUTHOR = re.compile(r"(?i)|unknown|user|admin(istrator)?|owner|anonymous|\S*\d\S*|microsoft office user")
 _NAME = r"[^\W\da-z_][\w.'’-]*(?: (?:(?:van|von|de[rnl]?|da|di|la|le) )*[^\W\da-z_][\w.'’-]*){1,3}"
 _NAMES = re.compile(rf"{_NAME}(?:(?:,? and |, | & ){_NAME})*")
+_SECTION = re.compile(r"\d{1,2}(\.\d+)+\.? ")
 _BYLINE = re.compile(r"(?i)(?:(?:written|prepared|edited) )?by:? (.+)|authors?: (.+)")
 _NO_NAME = re.compile(
     r"(?i)\b(report|manual|guide|edition|version|release|contents|chapter|summary|draft|paper|introduction)\b"
 )
+
+
+def front_matter(blocks: list[Block], writer: Writer) -> list[str]:
+    """The title, which is the first page's largest text if that stands out near the top, and what follows it."""
+    first = [one for one in blocks[:40] if one.lines[0].page == blocks[0].lines[0].page and one.kind != Kind.TABLE]
+    top = takewhile(lambda block: len(block.text) < 300, first[:8])
+    worded = [block for block in top if sum(map(str.isalpha, block.text)) > 3 and not _SECTION.match(block.text)]
+    title = max(worded, key=lambda block: (round(block.lines[0].size), block.kind == Kind.HEADING), default=None)
+    if title and not (title.level or any(block.lines[0].size < 0.85 * title.lines[0].size for block in first)):
+        title = None
+    after = first[first.index(title) + 1 :] if title else first
+    texts = [writer.plain(title.lines) if title else "", *(writer.plain(one.lines) for one in after if not one.level)]
+    return [" ".join(texts[:2]), *texts[2:]] if texts[0].endswith(":") and len("".join(texts[1:2])) < 100 else texts
 
 
 def described(document: Document, properties: dict[str, str], front: list[str]) -> Document:

@@ -23,6 +23,7 @@ _ITALIC = re.compile(r"(?<!math)ital|obli|[-,](bold)?it\b|\b(cm|sf|ec)(bx)?(ti|s
 _MONOSPACE = re.compile(
     r"mono(?!type)|courier|consol|menlo|typewriter|nimbusmon|\b(cm|sf|ec|tx|t1x)(sl|i|b)?tt", re.IGNORECASE
 )
+_PICTURES = re.compile("(wing|web)dings|dingbats", re.IGNORECASE)
 _FORCE_BOLD = 1 << 18
 _AXES = ((1, 0, 0, -1), (0, 1, 1, 0), (-1, 0, 0, 1), (0, -1, -1, 0))  # by the quarter turns of the text
 
@@ -70,6 +71,7 @@ class TextLayer:
         self._raw, self._levels = self._owner.raw, levels
         self._styles: dict[int | None, _Style] = {}
         self._fonts: dict[int, Font] = {0: Font()}
+        self._pictures: set[int] = set()  # fonts of bullets, whose characters are often mapped to letters
         self._x, self._y, self._rect = ctypes.c_double(), ctypes.c_double(), pdfium.FS_RECTF()
         self._to_x, self._to_y, self._to_rect = map(ctypes.byref, (self._x, self._y, self._rect))
         self._characters = self._read()
@@ -110,6 +112,8 @@ class TextLayer:
             for word, style in parts:
                 if not word.text.isascii() or not word.text.isprintable():
                     word.text = clean(word.text)
+                if style.font in self._pictures and len(word.text) == 1 and unicodedata.category(word.text) != "So":
+                    word.text = "•"
                 if word.text:
                     word.number = len(page.words)
                     page.words.append(word)
@@ -198,7 +202,10 @@ class TextLayer:
             item = ctypes.cast(address or 0, pdfium.FPDF_PAGEOBJECT)
             font = ctypes.cast(handle := pdfium.FPDFTextObj_GetFont(item), ctypes.c_void_p).value or 0
             if font not in self._fonts:
-                self._fonts[font] = _font(handle)
+                pdfium.FPDFFont_GetBaseFontName(handle, buffer := ctypes.create_string_buffer(256), len(buffer))
+                name = buffer.value.decode(errors="replace")
+                self._fonts[font] = _font(name, max(pdfium.FPDFFont_GetFlags(handle), 0))
+                self._pictures.update([font] if _PICTURES.search(name) else [])
             level = self._levels.get(pdfium.FPDFPageObj_GetMarkedContentID(item), 0) if self._levels else 0
             size = self._height_at(index) if (size := abs(size * scale)) < 2 else size
             self._styles[address] = _Style(round(size, 1), round(angle / (math.pi / 2)) % 4, font, level)
@@ -234,9 +241,7 @@ def _direction(letter: str) -> int:
     return -1 if RIGHT_TO_LEFT.match(letter) else int(letter.isalnum())
 
 
-def _font(handle: Any) -> Font:
-    pdfium.FPDFFont_GetBaseFontName(handle, buffer := ctypes.create_string_buffer(256), len(buffer))
-    name, flags = buffer.value.decode(errors="replace"), max(pdfium.FPDFFont_GetFlags(handle), 0)
+def _font(name: str, flags: int) -> Font:
     return Font(
         bool(_BOLD.search(name) or flags & _FORCE_BOLD), bool(_ITALIC.search(name)), bool(_MONOSPACE.search(name))
     )

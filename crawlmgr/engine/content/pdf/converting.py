@@ -3,15 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from crawlmgr.engine import urls
-from crawlmgr.engine.content.pdf import drawing, footnotes, headings, ocr, running_heads, structure
+from crawlmgr.engine.content.pdf import about, drawing, footnotes, headings, ocr, running_heads, structure
 from crawlmgr.engine.content.pdf.characters import TextLayer
 from crawlmgr.engine.content.pdf.layout import RIGHT_TO_LEFT, UNSPACED, Page
 from crawlmgr.engine.content.pdf.lines import Sheet, sheet_of
-from crawlmgr.engine.content.pdf.paragraphs import Block, Kind, Typography, blocks_of
+from crawlmgr.engine.content.pdf.paragraphs import Block, Typography, blocks_of
 from crawlmgr.engine.content.pdf.writing import Writer
 from crawlmgr.engine.documents import Document, ExtractionSettings
 from crawlmgr.engine.extractors.native.writing.inline import escape_line_start, inline
@@ -24,13 +23,7 @@ _TOKEN = re.compile(f"(?=([{UNSPACED}]{{2}}))|([^\\W\\d_{UNSPACED}]{{2,}})")
 _SAMPLE = 5  # pages
 
 
-@dataclass
-class Converted:
-    document: Document
-    front: list[str]  # the first page's blocks, from its title on
-
-
-def convert(pdf: Any, url: str, settings: ExtractionSettings) -> Converted:
+def convert(pdf: Any, url: str, settings: ExtractionSettings) -> Document:
     scans = ocr.Scans(settings.ocr, settings.template.language)
     sample = {at: _read(pdf, at, url, settings, scans) for at in range(0, len(pdf), len(pdf) // _SAMPLE + 1)}
     words = [word for page, _ in sample.values() for word in page.words]
@@ -44,14 +37,15 @@ def convert(pdf: Any, url: str, settings: ExtractionSettings) -> Converted:
         raise PageError(Reason.NEEDS_OCR, scans.obstacle)
     writer = Writer(line for sheet in sheets for line in sheet.lines)
     blocks = _blocks(sheets, structure.bookmarks(pdf))
-    title, *front = _front(blocks, writer) or [""]
+    title, *front = about.front_matter(blocks, writer)
     sandbox.progress()
     text, anchors = writer.write(blocks)
     notes = [scans.note]
     if (kept := _share_kept(layers, text)) < LEAST_KEPT:
         text, anchors = _plain(layers)
         notes.append(f"plain text, as its layout gave only {kept:.0%} of its words")
-    return Converted(Document(text, title, anchors=anchors, note="; ".join(filter(None, notes))), front)
+    document = Document(text, title, anchors=anchors, note="; ".join(filter(None, notes)))
+    return about.described(document, pdf.get_metadata_dict(), front)
 
 
 def _read(pdf: Any, at: int, url: str, settings: ExtractionSettings, scans: ocr.Scans) -> tuple[Page, str]:
@@ -85,21 +79,6 @@ def _blocks(sheets: list[Sheet], bookmarks: list[structure.Bookmark]) -> list[Bl
     for page, block in last.items():
         block.notes |= notes[page]
     return blocks
-
-
-def _front(blocks: list[Block], writer: Writer) -> list[str]:
-    """The title is the first page's largest text, if that stands out."""
-    first = [
-        block for block in blocks[:40] if block.lines[0].page == blocks[0].lines[0].page and block.kind != Kind.TABLE
-    ]
-    worded = [block for block in first if 3 < sum(map(str.isalpha, block.text)) < 250]
-    title = max(worded, key=lambda block: (round(block.lines[0].size), block.kind == Kind.HEADING), default=None)
-    if not title:
-        return []
-    stands_out = title.kind == Kind.HEADING or any(block.lines[0].size < 0.85 * title.lines[0].size for block in first)
-    after = first[first.index(title) + 1 :] if stands_out else first
-    texts = [writer.plain(title.lines) if stands_out else "", *(writer.plain(block.lines) for block in after)]
-    return [" ".join(texts[:2]), *texts[2:]] if texts[0].endswith(":") and len("".join(texts[1:2])) < 100 else texts
 
 
 def _share_kept(layers: list[str], text: str) -> float:

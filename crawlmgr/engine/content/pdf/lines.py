@@ -1,5 +1,6 @@
 """A page as lines and tables in reading order. Its words are let go here, so a long file takes little memory."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -12,6 +13,7 @@ from crawlmgr.engine.content.pdf.tables import aligned, grids
 from crawlmgr.engine.content.pdf.tables.cells import Table
 
 MARGIN = 0.16  # of a page's height, at each end: where running heads may stand
+_TYPED_RULE = re.compile(r"[_=─—–-]{10,}")
 RAISED, LOWERED, NOTE = "^", "_", "note"
 
 
@@ -55,6 +57,8 @@ def sheet_of(page: Page, number: int, *, typewritten: bool) -> Sheet:
     for column, items in _columns(page, typewritten):
         for item in items:
             line = _table(item, page.mirrored) if isinstance(item, Table) else _line(item, page.mirrored, typewritten)
+            if _TYPED_RULE.fullmatch(line.text) and not line.code:
+                continue
             line.page, line.column = number, column
             if page.drawing.shapes and not line.table:
                 place = Box(line.left, line.base - line.size, line.right, line.base)
@@ -71,7 +75,7 @@ def _columns(page: Page, typewritten: bool) -> Iterator[tuple[Box, list[Run | Ta
         rows = rows_of(word for item in region if isinstance(item, Run) for word in item.words)
         items: list[Run | Table] = []
         for box in sorted((item for item in region if isinstance(item, Box)), key=lambda box: box.top):
-            above = [row for row in rows if row.top < box.top]
+            above = [row for row in rows if row.base < box.bottom]
             items += [*aligned.find(above, page.drawing, typewritten=typewritten), tables[box]]
             rows = rows[len(above) :]
         items += aligned.find(rows, page.drawing, typewritten=typewritten)

@@ -12,7 +12,7 @@ from crawlmgr.engine.content.pdf.lines import Line
 from crawlmgr.engine.content.pdf.tables.cells import BULLETS, CAPTION
 
 MARKER = re.compile(
-    rf"([{''.join(sorted(BULLETS))}]) ?|([-–—*o]|\d{{1,3}}[.)]|\(?(?:[a-z]|[ivx]{{1,4}}|\d{{1,2}})\)|[a-z]\.) (?=\S)"
+    rf"([{''.join(sorted(BULLETS))}]) ?|([-–—−*o]|\d{{1,3}}[.)]|\(?(?:[a-z]|[ivx]{{1,4}}|\d{{1,2}})\)|[a-z]\.) (?=\S)"
 )
 SENTENCE_END = re.compile(r"[.!?:。！？：؟।][\"'”’)\]]*$")
 _REFERENCE = re.compile(r"\[\w{1,12}\] ")
@@ -207,11 +207,12 @@ def _interrupted(blocks: list[Block], line: Line, usual: Typography) -> Block | 
     """The paragraph that a table, a figure or small print has cut off in the middle of a sentence."""
     if not line.text[0].islower() or abs(line.size - usual.size) > 0.3:
         return None
+    past_table = False
     for block in reversed(blocks[-_FLOATS:]):
-        last = block.lines[-1]
+        last, past_table = block.lines[-1], past_table or block.kind == Kind.TABLE
         if block.kind in (Kind.HEADING, Kind.CODE) or line.page - last.page > 1:
             return None
         if block.kind != Kind.TABLE and abs(last.size - line.size) < 0.3 and not CAPTION.match(block.lines[0].text):
-            is_cut = last.column != line.column and _is_full(last, line, last.column.right)
+            is_cut = past_table or (last.column != line.column and _is_full(last, line, last.column.right))
             return block if is_cut and _goes_on_elsewhere(block, line, usual) else None
     return None

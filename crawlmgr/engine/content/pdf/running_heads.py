@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from crawlmgr.engine.content.pdf.lines import MARGIN, Line, Sheet
 
-_PAGE_NUMBER = re.compile(r"\W*(page )?#( ?(/|of) ?#)?\W*")
+_PAGE_NUMBER = re.compile(r"\W*(page |[a-z#]{1,2}-)?#( ?(/|of) ?#)?\W*")
 _NUMBER = re.compile(r"\d+|\b[ivxlc]{1,6}\b")
 _DEEPEST = 4  # lines
 

@@ -300,7 +300,7 @@ def _header_rows(lines: list[_Line]) -> list[list[_Line]]:
 def _continues(row: list[_Line], line: _Line, step: float, usual: float) -> bool:
     """Whether a line holds the rest of cells that began above it."""
     filled = {column for one in row for column in one.parts}
-    if step > 1.6 * line.row.size or any(column in filled for column in line.numbers):
+    if step > 1.9 * line.row.size or any(column in filled for column in line.numbers):
         return False
     if step < 0.85 * line.row.size and not line.parts.keys() & row[-1].parts.keys():  # cells centred on their height
         return True

@@ -27,8 +27,11 @@ def find(page: Page) -> list[Table]:
 
 def is_chart(box: Box, drawing: Drawing) -> bool:
     """Whether curves or slanting lines take much of the place."""
-    inside = [shape for shape in drawing.shapes if shape.meets(box) and _area(shape) < 1.2 * _area(box)]
-    return sum(map(_area, inside)) > 0.15 * _area(box)
+    covered = 0.0
+    for shape in filter(box.meets, drawing.shapes):
+        shared = Box(*map(max, shape[:2], box[:2]), *map(min, shape[2:], box[2:]))
+        covered += _area(shared) if shared != box else 0  # one that holds it all is a frame with round corners
+    return covered > 0.15 * _area(box)
 
 
 def _area(box: Box) -> float:
