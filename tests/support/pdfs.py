@@ -47,7 +47,7 @@ def pdf(*pages, picture=None, outline=(), links=(), password="", **properties):
     pypdfium2.PdfDocument(b"%PDF-1.4\n" + body + b"trailer<</Root 1 0 R>>\n%%EOF").save(mended := io.BytesIO())
     writer, entries = pypdf.PdfWriter(clone_from=mended), {}
     for title, page, parent in outline:
-        entries[title] = writer.add_outline_item(title, page, parent=entries.get(parent))
+        entries[title] = writer.add_outline_item(title=title, page_number=page, parent=entries.get(parent))
     for url, (x0, y0, x1, y1) in links:
         writer.add_uri(0, url, (x0, HEIGHT - y1, x1, HEIGHT - y0))
     writer.metadata = {f"/{name}": value for name, value in properties.items()}

@@ -138,7 +138,8 @@ def media_type(reply: Reply) -> str:
         return "text/html"
     if sitemaps.looks_like_listing(reply.body):
         return LISTING
-    if start.startswith(_MEDIA) or (declared != "text/html" and _BINARY.search(start)):
+    allowed = 2 if declared in CSV else 0  # a database may export a stray control character
+    if start.startswith(_MEDIA) or (declared != "text/html" and len(_BINARY.findall(start)) > allowed):
         return _binary_type(reply, declared)
     if declared == "text/plain" and (named := type_by_name(urls.split(reply.url).path)) in CSV:
         return named

@@ -152,7 +152,7 @@ def test_a_wrapped_cell_and_a_heading_over_two_columns_are_each_one_cell():
 def test_a_chart_and_a_framed_paragraph_are_no_tables():
     grid = table([["10", "20", "30"], ["1", "2", "3"], ["4", "5", "6"]], [60, 160, 260, 360], 300, borders=True)
     frame = rule(50, 135, 400, 135) + rule(50, 190, 400, 190) + rule(50, 135, 50, 190) + rule(400, 135, 400, 190)
-    assert "|" not in read(pdf(lines(*PROSE) + frame + grid + rule(60, 350, 360, 305))).text
+    assert "|" not in read(pdf(lines(*PROSE) + frame + grid + rule(60, 350, 200, 320) + rule(200, 320, 360, 305))).text
 
 
 def test_a_page_on_its_side_reads_as_an_upright_one():

@@ -12,6 +12,7 @@ from crawlmgr.engine.content.pdf.writing import Writer
 from crawlmgr.engine.documents import Document
 from crawlmgr.engine.extractors.metadata import day_in
 
+_XMP_STREAM = re.compile(rb"/Subtype\s*/XML")
 _PLAIN_RESERVATION = re.compile(rb"tdm:reservation\s*(?:>|=\s*[\"'])\s*([01])")
 # What programs fill in when the author has not.
 _NO_TITLE = re.compile(
@@ -66,7 +67,7 @@ def _byline(texts: list[str], has_title: bool) -> str:
 
 def reservations(body: bytes) -> list[str]:
     """From its XMP metadata, which PDFium does not read. Their stream is never hidden inside another."""
-    if b"/Metadata" not in body:
+    if b"/Metadata" not in body or not _may_reserve(body):
         return []
     import pypdf
     from lxml import etree
@@ -79,6 +80,12 @@ def reservations(body: bytes) -> list[str]:
     except Exception:  # a damaged file fails in pypdf in any way, and PDFium has already read its text
         return [match.decode() for match in _PLAIN_RESERVATION.findall(body)]
     return [one if isinstance(one, str) else "".join(one.itertext()) for one in found]
+
+
+def _may_reserve(body: bytes) -> bool:
+    """Most files store their XMP as plain text, which spares parsing them a second time."""
+    streams = [body[max(0, found.start() - 200) : found.end() + 200] for found in _XMP_STREAM.finditer(body)]
+    return not streams or b"tdmrep" in body or not all(b"<?xpacket begin" in stream for stream in streams)
 
 
 def _day(pdf_date: str) -> str:

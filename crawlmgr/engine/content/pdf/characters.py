@@ -1,16 +1,18 @@
 """A page's text layer as words with places and fonts. A call into PDFium is dear, so few are made for each word."""
 
 import ctypes
+import functools
 import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pypdfium2.raw as pdfium
 
+from crawlmgr.engine.content.pdf import calls
 from crawlmgr.engine.content.pdf.layout import RIGHT_TO_LEFT, Box, Font, Page, Word
 
 _TOKEN = re.compile(r"[^\s\x02\ufffe]+[\x02\ufffe]?")  # PDFium marks a hyphen at a line's end, and omits the break
@@ -28,18 +30,6 @@ _FORCE_BOLD = 1 << 18
 _AXES = ((1, 0, 0, -1), (0, 1, 1, 0), (-1, 0, 0, 1), (0, -1, -1, 0))  # by the quarter turns of the text
 
 
-def _quick(function: Any, result: Any) -> Callable[..., Any]:
-    """The same function without checks of its arguments, which take half of a call's time."""
-    bare = ctypes.CFUNCTYPE(result)(ctypes.cast(function, ctypes.c_void_p).value or 0)
-    bare.argtypes = None  # type: ignore[assignment]
-    return bare
-
-
-_object_of = _quick(pdfium.FPDFText_GetTextObject, ctypes.c_void_p)
-_origin_of = _quick(pdfium.FPDFText_GetCharOrigin, ctypes.c_int)
-_box_of = _quick(pdfium.FPDFText_GetLooseCharBox, ctypes.c_int)
-
-
 class View(NamedTuple):
     """Turns and mirrors a page so that its text runs from left to right and from the top down."""
 
@@ -50,13 +40,12 @@ class View(NamedTuple):
     top: float = 0
 
     def box(self, x0: float, y0: float, x1: float, y1: float) -> Box:
-        left, right = sorted((self.xx * x0 + self.xy * y0, self.xx * x1 + self.xy * y1))
-        top, bottom = sorted((self.yx * x0 + self.yy * y0, self.yx * x1 + self.yy * y1))
-        return Box(left, top - self.top, right, bottom - self.top)
+        xx, xy, yx, yy, top = self
+        x0, x1, y0, y1 = xx * x0 + xy * y0, xx * x1 + xy * y1, yx * x0 + yy * y0 - top, yx * x1 + yy * y1 - top
+        return Box(min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))
 
 
-@dataclass(frozen=True, slots=True)
-class _Style:
+class _Style(NamedTuple):
     size: float
     turns: int
     font: int  # its address
@@ -74,6 +63,7 @@ class TextLayer:
         self._pictures: set[int] = set()  # fonts of bullets, whose characters are often mapped to letters
         self._x, self._y, self._rect = ctypes.c_double(), ctypes.c_double(), pdfium.FS_RECTF()
         self._to_x, self._to_y, self._to_rect = map(ctypes.byref, (self._x, self._y, self._rect))
+        self._matrix = (ctypes.c_float * 6)()
         self._characters = self._read()
         self.text = clean(re.sub("[\x02\ufffe]", "", self._characters.replace("\r\n", "\n")), keep="\n\t")
         self._tokens = [token.span() for token in _TOKEN.finditer(self._characters)]
@@ -95,14 +85,14 @@ class TextLayer:
         page, by_font = Page([], self._height, mirrored=self._mirrored), defaultdict[int, list[Word]](list)
         characters, raw, was_turned = self._characters, self._raw, False
         for start, end in self._tokens:
-            style = self._styles.get(first := _object_of(raw, start)) or self._style(start)
+            style = self._styles.get(first := calls.object_of(raw, start)) or self._style(start)
             if style.turns != self._turns:
                 self._add_turned(page.turned, start, end, style, goes_on=was_turned)
                 was_turned = True
                 continue
             was_turned = False
             word = None
-            if not self._has_backward and (end - start == 1 or first == _object_of(raw, end - 1)):
+            if not self._has_backward and (end - start == 1 or first == calls.object_of(raw, end - 1)):
                 word = self._word(start, end, style)
             if word and word.right - word.left < (0.66 * (end - start) + 0.5) * word.size:
                 parts = [(word, style)]
@@ -131,13 +121,14 @@ class TextLayer:
         count = max(self._owner.count_chars(), 0)
         buffer = (ctypes.c_ushort * (2 * count + 2))()
         if count and pdfium.FPDFText_GetText(self._raw, 0, count, buffer) == count + 1:
-            return "".join(map(chr, buffer[:count]))
+            text = bytes(buffer)[: 2 * count].decode("utf-16-le", "surrogatepass")
+            return text if len(text) == count else "".join(map(chr, buffer[:count]))
         return "".join(chr(min(pdfium.FPDFText_GetUnicode(self._raw, at), 0x10FFFF)) for at in range(count))
 
     def _word(self, start: int, end: int, style: _Style) -> Word:
         xx, xy, yx, yy, top = self.view
-        _origin_of(self._raw, start, self._to_x, self._to_y)
-        _box_of(self._raw, end - 1, self._to_rect)
+        calls.origin_of(self._raw, start, self._to_x, self._to_y)
+        calls.box_of(self._raw, end - 1, self._to_rect)
         x, y, rect = self._x.value, self._y.value, self._rect
         left = xx * x + xy * y
         if self._mirrored:
@@ -188,32 +179,37 @@ class TextLayer:
         if goes_on and self._characters[start - 1] == " ":
             turned[-1].text += f" {text}"
             return
-        _box_of(self._raw, start, self._to_rect)
+        calls.box_of(self._raw, start, self._to_rect)
         box = self.view.box(self._rect.left, self._rect.top, self._rect.right, self._rect.bottom)
         base = (box.top + box.bottom) / 2 + 0.3 * style.size
         turned.append(Word(text, box.left, box.right, base, style.size, Font(), start, spaced=True))
 
     def _style(self, index: int) -> _Style:
-        if (address := _object_of(self._raw, index)) not in self._styles:
-            pdfium.FPDFText_GetMatrix(self._raw, index, matrix := pdfium.FS_MATRIX())
-            size = pdfium.FPDFText_GetFontSize(self._raw, index)
-            angle = math.atan2(matrix.b, matrix.a) + (math.pi if size < 0 else 0)
-            scale = abs(matrix.a * matrix.d - matrix.b * matrix.c) / (math.hypot(matrix.a, matrix.b) or 1)
-            item = ctypes.cast(address or 0, pdfium.FPDF_PAGEOBJECT)
-            font = ctypes.cast(handle := pdfium.FPDFTextObj_GetFont(item), ctypes.c_void_p).value or 0
-            if font not in self._fonts:
-                pdfium.FPDFFont_GetBaseFontName(handle, buffer := ctypes.create_string_buffer(256), len(buffer))
-                name = buffer.value.decode(errors="replace")
-                self._fonts[font] = _font(name, max(pdfium.FPDFFont_GetFlags(handle), 0))
-                self._pictures.update([font] if _PICTURES.search(name) else [])
-            level = self._levels.get(pdfium.FPDFPageObj_GetMarkedContentID(item), 0) if self._levels else 0
-            size = self._height_at(index) if (size := abs(size * scale)) < 2 else size
-            self._styles[address] = _Style(round(size, 1), round(angle / (math.pi / 2)) % 4, font, level)
-        return self._styles[address]
+        if style := self._styles.get(address := calls.object_of(self._raw, index)):
+            return style
+        calls.matrix_of(self._raw, index, self._matrix)
+        a, b, c, d = self._matrix[:4]
+        size, item = calls.size_of(self._raw, index), ctypes.c_void_p(address)
+        angle = math.atan2(b, a) + (math.pi if size < 0 else 0)
+        size = abs(size * (a * d - b * c)) / (math.hypot(a, b) or 1)
+        if (font := calls.font_of(item) or 0) not in self._fonts:
+            self._add_font(font)
+        level = self._levels.get(calls.content_id_of(item), 0) if self._levels else 0
+        size = self._height_at(index) if size < 2 else size
+        style = self._styles[address] = _Style(round(size, 1), round(angle / (math.pi / 2)) % 4, font, level)
+        return style
+
+    def _add_font(self, address: int) -> None:
+        handle, buffer = ctypes.cast(address, pdfium.FPDF_FONT), ctypes.create_string_buffer(256)
+        pdfium.FPDFFont_GetBaseFontName(handle, buffer, len(buffer))
+        name = buffer.value.decode(errors="replace")
+        self._fonts[address] = _font(name, max(pdfium.FPDFFont_GetFlags(handle), 0))
+        if _PICTURES.search(name):
+            self._pictures.add(address)
 
     def _height_at(self, index: int) -> float:
         """For a Type 3 font, whose size says nothing of how large its letters are."""
-        _box_of(self._raw, index, self._to_rect)
+        calls.box_of(self._raw, index, self._to_rect)
         return max(1.0, float(self._rect.top - self._rect.bottom))
 
 
@@ -241,6 +237,7 @@ def _direction(letter: str) -> int:
     return -1 if RIGHT_TO_LEFT.match(letter) else int(letter.isalnum())
 
 
+@functools.lru_cache(maxsize=1024)
 def _font(name: str, flags: int) -> Font:
     return Font(
         bool(_BOLD.search(name) or flags & _FORCE_BOLD), bool(_ITALIC.search(name)), bool(_MONOSPACE.search(name))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from crawlmgr.engine import urls
@@ -19,7 +19,8 @@ from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.runtime import sandbox
 
 LEAST_KEPT = 0.8  # of the text layer's words, running heads included
-_TOKEN = re.compile(f"(?=([{UNSPACED}]{{2}}))|([^\\W\\d_{UNSPACED}]{{2,}})")
+_WORD = re.compile(f"[^\\W\\d_{UNSPACED}]{{2,}}")
+_UNSPACED = re.compile(f"[{UNSPACED}]{{2,}}")
 _SAMPLE = 5  # pages
 
 
@@ -82,18 +83,23 @@ def _blocks(sheets: list[Sheet], bookmarks: list[structure.Bookmark]) -> list[Bl
 
 
 def _share_kept(layers: list[str], text: str) -> float:
-    wanted: Counter[Any] = Counter()
     is_backward = bool(RIGHT_TO_LEFT.search(text))
-    for layer in layers:
-        wanted.update(_tokens(layer, is_backward))
-    return (wanted & Counter(_tokens(text, is_backward))).total() / wanted.total() if wanted.total() > 20 else 1
+    wanted, kept = _words(layers, is_backward), _words(text.split("\n\n"), is_backward)
+    return (wanted & kept).total() / wanted.total() if wanted.total() > 20 else 1
 
 
-def _tokens(text: str, is_backward: bool) -> Iterator[Any]:
-    """Words, or pairs of characters in a script without spaces. A text layer may spell a word backwards."""
-    for at in range(0, len(text), 1_000_000):
-        found = _TOKEN.findall(text, at, at + 1_000_000)
-        yield from ((pair, "".join(sorted(word))) for pair, word in found) if is_backward else found
+def _words(texts: list[str], is_backward: bool) -> Counter[str]:
+    """Or pairs of characters, in a script without spaces. A text layer may spell a word backwards."""
+    pieces: Counter[str] = Counter()
+    for text in texts:
+        pieces.update(text.split())
+    words: Counter[str] = Counter()
+    for piece, count in pieces.items():
+        for word in _WORD.findall(piece):
+            words["".join(sorted(word)) if is_backward else word] += count
+        for stretch in () if piece.isascii() else _UNSPACED.findall(piece):
+            words.update({first + second: count for first, second in pairwise(stretch)})
+    return words
 
 
 def _plain(layers: list[str]) -> tuple[str, dict[int, str]]:

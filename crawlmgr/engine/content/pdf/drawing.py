@@ -8,6 +8,7 @@ from typing import Any
 import pypdfium2
 import pypdfium2.raw as pdfium
 
+from crawlmgr.engine.content.pdf import calls
 from crawlmgr.engine.content.pdf.characters import View
 from crawlmgr.engine.content.pdf.layout import Box, Drawing, Rule
 
@@ -20,18 +21,20 @@ Point = tuple[float, float]
 
 
 def read(page: Any, view: View) -> Drawing:
-    drawing, bounds = Drawing(), [ctypes.c_float() for _ in range(4)]
-    items = (pdfium.FPDFPage_GetObject(page.raw, at) for at in range(pdfium.FPDFPage_CountObjects(page.raw)))
+    drawing, bounds = Drawing(), (ctypes.c_float * 4)()
+    into = [ctypes.byref(bounds, 4 * at) for at in range(4)]
+    items = (calls.page_object(page.raw, at) for at in range(pdfium.FPDFPage_CountObjects(page.raw)))
     for item, kind, outer in islice(_leaves(items, None), MAX_OBJECTS):
-        pdfium.FPDFPageObj_GetBounds(item, *bounds)
-        corners = [bound.value for bound in bounds]
+        calls.bounds_of(item, *into)
+        corners = bounds[:]
         box = view.box(*(outer.on_rect(*corners) if outer else corners))
         if _is_thin(box):
             _add_rule(drawing, box)
         elif kind == pdfium.FPDF_PAGEOBJ_IMAGE:
             drawing.images.append(box)
         else:
-            _add_path(drawing, item, box, _matrix(item, outer), view)
+            path = ctypes.cast(item, pdfium.FPDF_PAGEOBJECT)
+            _add_path(drawing, path, box, _matrix(path, outer), view)
     drawing.across, drawing.down = joined(drawing.across), joined(drawing.down)
     return drawing
 
@@ -57,13 +60,14 @@ def joined(rules: list[Rule]) -> list[Rule]:
 
 def _leaves(items: Iterator[Any], outer: Any) -> Iterator[tuple[Any, int, Any]]:
     """Paths and images, each with the matrix of the forms that hold it."""
-    for item in items:
-        kind = pdfium.FPDFPageObj_GetType(item)
+    for item in map(ctypes.c_void_p, items):
+        kind = calls.type_of(item)
         if kind in (pdfium.FPDF_PAGEOBJ_PATH, pdfium.FPDF_PAGEOBJ_IMAGE):
             yield item, kind, outer
         elif kind == pdfium.FPDF_PAGEOBJ_FORM:
-            inner = (pdfium.FPDFFormObj_GetObject(item, at) for at in range(pdfium.FPDFFormObj_CountObjects(item)))
-            yield from _leaves(inner, _matrix(item, outer))
+            form = ctypes.cast(item, pdfium.FPDF_PAGEOBJECT)
+            inner = (calls.form_object(item, at) for at in range(pdfium.FPDFFormObj_CountObjects(form)))
+            yield from _leaves(inner, _matrix(form, outer))
 
 
 def _matrix(item: Any, outer: Any) -> Any:

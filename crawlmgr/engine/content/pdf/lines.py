@@ -120,7 +120,7 @@ def _table(table: Table, mirrored: bool) -> Line:
 
 
 def _line(row: Run, mirrored: bool, typewritten: bool) -> Line:
-    words = _without_overprints(row.words)
+    words = _without_overprints(row.words) if len(row.words) > 1 else row.words
     spans: list[Span] = []
     texts: list[str] = []
     style: tuple[Font, str, str] | None = None
@@ -140,7 +140,7 @@ def _line(row: Run, mirrored: bool, typewritten: bool) -> Line:
     second = next((at for at in range(1, len(words)) if words[at].left - words[at - 1].right > 0.13 * row.size), 0)
     text = "".join([span.text for span in spans])
     font = spans[0].font if len(spans) == 1 else _usual_font(spans)
-    if typewritten:
+    if typewritten and any(span.font.monospace for span in spans):
         font = font._replace(monospace=False)
         spans = [span._replace(font=span.font._replace(monospace=False)) for span in spans]
     line = Line(spans, text, row.left, row.right, row.base, row.size, words[second - 1].right, words[second].left, font)

@@ -4,8 +4,6 @@ from dataclasses import dataclass, replace
 from statistics import median
 from typing import Any
 
-import numpy as np
-
 from crawlmgr.engine.content.pdf.layout import RIGHT_TO_LEFT, Font, Page, Word
 from crawlmgr.engine.documents import Ocr
 from crawlmgr.engine.runtime import sandbox, tesseract
@@ -71,8 +69,7 @@ def _recognise(source: Any, settings: Ocr, rotation: int = 0) -> Page:
     width, height = source.get_size()
     scale = min(DPI / 72, (MAX_PIXELS / (width * height)) ** 0.5)
     bitmap = source.render(scale=scale, rotation=rotation, grayscale=True)
-    pixels = np.ascontiguousarray(bitmap.to_numpy())
-    image = f"P5 {bitmap.width} {bitmap.height} 255\n".encode() + pixels.tobytes()
+    image = f"P5 {bitmap.width} {bitmap.height} 255\n".encode() + bitmap.to_numpy().tobytes()
     sandbox.progress(settings.page_seconds)
     hocr = tesseract.read(image, round(scale * 72), settings.languages, settings.page_seconds)
     lines = [

@@ -101,7 +101,8 @@ def _kind(line: Line) -> Kind:
         return Kind.HEADING
     if line.font.monospace and not LEADER.search(line.text) and line.text[0] not in BULLETS:
         return Kind.CODE
-    return Kind.ITEM if MARKER.match(line.text) else Kind.PARAGRAPH
+    is_operator = line.spans[0].font.monospace and line.text[0] in "-*"
+    return Kind.ITEM if MARKER.match(line.text) and not is_operator else Kind.PARAGRAPH
 
 
 def _belongs(block: Block, line: Line, usual: Typography) -> bool:
