@@ -13,7 +13,15 @@ class AnalyticsConfig(AppConfig):
         from stages.corpus import publishing
 
         publishing.published.connect(_load_if_approved)
+        publishing.published.connect(_index)
         pre_delete.connect(_forget_site, Site)
+        pre_delete.connect(_index, Site)
+
+
+def _index(**_: Any) -> None:
+    from stages.execution.jobs import lifecycle
+
+    lifecycle.request("search")
 
 
 def _load_if_approved(snapshot: Any, **_: Any) -> None:

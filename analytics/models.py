@@ -52,3 +52,44 @@ class SiteToForget(models.Model):
 
     name = models.CharField(max_length=255)
     deleted_at = models.DateTimeField(default=timezone.now)
+
+
+class Epoch(models.Model):
+    """A moment at which the feed looked at what the sites had published. A cursor names one."""
+
+    number = models.BigIntegerField(primary_key=True)
+    token = models.CharField(max_length=16)  # by which a cursor from another installation is known
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+class FeedEntry(models.Model):
+    """What a site had published, from one epoch until before another."""
+
+    site_id = models.BigIntegerField()  # no foreign keys, since sites and snapshots go while cursors stay
+    slug = models.CharField(max_length=100)
+    tags = models.JSONField()
+    snapshot_id = models.BigIntegerField()
+    state = models.CharField(max_length=32)
+    since = models.BigIntegerField(db_index=True)
+    until = models.BigIntegerField(null=True, db_index=True)
+
+
+class SearchTable(models.Model):
+    """A table of the search index. Readers see the version that is named here, whatever a writer is doing."""
+
+    name = models.CharField(max_length=20, primary_key=True)
+    folder = models.CharField(max_length=100)
+    layout = models.CharField(max_length=32)  # a hash of all that shapes its rows
+    version = models.BigIntegerField(default=0)  # 0 until it has rows
+
+
+class IndexedSite(models.Model):
+    """How far a table has followed a site."""
+
+    table = models.ForeignKey(SearchTable, models.CASCADE, related_name="sites")
+    site_id = models.BigIntegerField()  # no foreign key, since its rows must still be removed when the site is gone
+    state = models.CharField(max_length=32, blank=True)  # empty while it has only a part of the site's changes
+    languages = models.JSONField(default=dict)  # its chunks by language
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["table", "site_id"], name="one_row_an_indexed_site")]

@@ -21,7 +21,9 @@ Crawling
   pause, resume  hold a site's schedule and run, and let them go on
 
 Records
+  search         find the passages that answer a question
   export         write the published records to a file
+  feed           write what has changed since the last time, as records or chunks
   extract        turn HTML, PDF, WARC and other files into records
   query          count, search and group records, or look up a URL
   links          ask the link graph: links to a page, broken links, PageRank

@@ -1,5 +1,5 @@
-"""The admin's query tool and reports."""
+"""The admin's query tool, reports and search."""
 
-from analytics.admin import queries, reports
+from analytics.admin import queries, reports, search
 
-__all__ = ["queries", "reports"]
+__all__ = ["queries", "reports", "search"]

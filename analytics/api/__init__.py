@@ -1,8 +1,8 @@
-"""The API's routes for queries and reports."""
+"""The API's routes for queries, reports, search and the feed."""
 
 from rest_framework.routers import SimpleRouter
 
-from analytics.api import queries, sites
+from analytics.api import feed, queries, search, sites
 
 router = SimpleRouter()
 router.register("query", queries.Queries, "query")
@@ -11,4 +11,6 @@ router.register("content", queries.Content, "content")
 router.register("reports", sites.Reports, "report")
 router.register("links", sites.Links, "links")
 router.register("datasets", sites.Datasets, "dataset")
+router.register("search", search.Searching, "search")
+router.register("feed", feed.Feed, "feed")
 urlpatterns = router.urls

@@ -38,6 +38,14 @@ def text(manifest: dict[str, Any], kind: type[Record]) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
+_TYPES: dict[object, str] = {
+    str: "dtype: string",
+    int: "dtype: int64",
+    float: "dtype: float64",
+    list[float]: "list: float32",
+}
+
+
 def _name(manifest: dict[str, Any]) -> str:
     sites = manifest["sites"]
     return str(sites[0]["source"]) if len(sites) == 1 else f"{len(sites):,} web sites"
@@ -58,7 +66,7 @@ def _front_matter(manifest: dict[str, Any], kind: type[Record]) -> Iterator[str]
             yield from ("  - name: metadata", "    struct:")
             yield from (f"    - {{name: {name}, dtype: string}}" for name in Metadata.__annotations__)
         else:
-            yield f"  - {{name: {field.name}, dtype: string}}"
+            yield f"  - {{name: {field.name}, {_TYPES[field.type]}}}"
 
 
 def _size_category(rows: int) -> str:

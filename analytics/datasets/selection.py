@@ -10,13 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from analytics.datasets.recipe import Recipe
+from analytics.search import vectors
 from crawlmgr.engine.dedupe.finder import find_duplicates
 from crawlmgr.engine.dedupe.signatures import content_hash, signature
 from crawlmgr.engine.formats import parquet
 from crawlmgr.engine.outcomes import Reason
-from crawlmgr.engine.records import Record
+from crawlmgr.engine.records import Record, extended
 from crawlmgr.engine.training import quality
-from crawlmgr.engine.training.chunking import chunks
+from crawlmgr.engine.training.chunk_records import ChunkRecord
 from crawlmgr.engine.training.markdown import plain_text
 from crawlmgr.engine.training.masking import Masker
 from stages.corpus import exports, snapshots
@@ -28,12 +29,6 @@ _COMPARED = pa.schema([("hash", pa.string()), ("signature", pa.binary()), ("fiel
 
 # From this many characters, a record is its text. A shorter one may be a mere label for its fields, as in a catalogue.
 LONG_TEXT = 500
-
-
-@dataclass
-class ChunkRecord(Record):
-    record_id: str = ""
-    headings: str = ""
 
 
 @dataclass
@@ -59,20 +54,34 @@ class Selection:
     def __init__(self, chosen: Sequence[Snapshot], recipe: Recipe, confirm: Callable[[], None] = lambda: None) -> None:
         """`confirm` is called after the last record, and raises if they can no longer be given out."""
         self.snapshots, self.recipe, self._confirm = chosen, recipe, confirm
-        self.kind = ChunkRecord if recipe.chunk_size else Record
+        self.kind = extended(
+            ChunkRecord if recipe.chunk_size else Record, **{"vector": list[float]} if recipe.vectors else {}
+        )
+        self._chunker = recipe.chunker
         self._masker = Masker()
         self.counts = Counts(masked=self._masker.counts)
 
     def __iter__(self) -> Iterator[Record]:
+        yield from vectors.attached(self._rows(), self.kind) if self.recipe.vectors else self._rows()
+        self._confirm()
+
+    def rows_of(self, record: Record) -> list[Record]:
+        """What one record gives, but for duplicates and vectors."""
+        return [] if self._objection(record) else self._shaped(record)
+
+    def _shaped(self, record: Record) -> list[Record]:
+        record = self._masked(record) if self.recipe.mask else record
+        return list(self._chunker(record)) if self._chunker else [record]
+
+    def _rows(self) -> Iterator[Record]:
         for record in self._filtered() if self.recipe.similarity is None else self._distinct(self.recipe.similarity):
             self.counts.sources[record.source] += 1
             self.counts.languages[record.language] += 1
             self.counts.licenses[record.metadata.get("license") or ""] += 1
-            for row in self._chunked(self._masked(record) if self.recipe.mask else record):
+            for row in self._shaped(record):
                 self.counts.rows += 1
                 self.counts.characters += len(row.text)
                 yield row
-        self._confirm()
 
     def _filtered(self) -> Iterator[Record]:
         return filter(self._passes, exports.records(self.snapshots))
@@ -137,18 +146,6 @@ class Selection:
         metadata: Any = dict(record.metadata)
         metadata |= {name: self._masker.value(metadata[name]) for name in ("author", "description")}
         return replace(record, **masked, metadata=metadata, content_hash=content_hash(masked["text"], masked["fields"]))
-
-    def _chunked(self, record: Record) -> Iterator[Record]:
-        if not self.recipe.chunk_size:
-            yield record
-            return
-        # A record may consist of its fields alone.
-        pieces = [(chunk.text, chunk.headings) for chunk in chunks(record.text, self.recipe.chunk_size)] or [("", [])]
-        for number, (text, headings) in enumerate(pieces, 1):
-            chunk = replace(
-                record, id=f"{record.id}-{number}", text=text, content_hash=content_hash(text, record.fields)
-            )
-            yield ChunkRecord(**vars(chunk), record_id=record.id, headings=" > ".join(headings))
 
 
 def _compared(record: Record, stored_signature: bytes) -> dict[str, str | bytes]:

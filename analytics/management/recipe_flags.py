@@ -1,16 +1,17 @@
 """The flags of `export` that choose records and change them."""
 
 import argparse
+from collections.abc import Callable
 from typing import Any
 
-from analytics.datasets.recipe import Recipe
+from analytics.datasets.recipe import Recipe, chunk_size
 from crawlmgr.engine.policy.opt_outs import Purpose
-from crawlmgr.engine.training import quality
+from crawlmgr.engine.training import chunk_records, quality
 from crawlmgr.errors import Refused
 
 ANY = "any"
 SIMILARITY = 0.8
-CHUNK_SIZE = 2000
+CHUNK_SIZE = chunk_records.CHARACTERS
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -36,8 +37,24 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("what is done to them").add_argument
     add("--mask", action="store_true", help="replace e-mail and public IP addresses")
+    add_chunk_flags(add)
+
+
+def add_chunk_flags(add: Callable[..., object]) -> None:
+    usual = f"{CHUNK_SIZE} characters, or {chunk_records.TOKENS} tokens"
     add("--chunk", action="store_true", help="split texts at their headings")
-    add("--chunk-size", type=int, metavar="N", help=f"the most characters in a chunk; by default, {CHUNK_SIZE}")
+    add("--chunk-size", type=int, metavar="N", help=f"the most that a chunk holds; by default, {usual}")
+    add("--chunk-overlap", type=int, default=0, metavar="N", help="how much of the chunk before it a chunk repeats")
+    add(
+        "--tokenizer", default="", metavar="NAME", help="count in its tokens: a name on the Hugging Face Hub, or a path"
+    )
+    add("--vectors", action="store_true", help="give each chunk its embedding")
+
+
+def chunk_options(options: dict[str, Any]) -> dict[str, Any]:
+    own = {name: options[name] for name in ("tokenizer", "chunk_overlap", "vectors")}
+    wanted = options["chunk"] or options["chunk_overlap"] or options["vectors"]
+    return own | {"chunk_size": chunk_size(options["chunk_size"], wanted=wanted, tokenizer=options["tokenizer"])}
 
 
 def recipe_of(options: dict[str, Any]) -> Recipe:
@@ -46,9 +63,8 @@ def recipe_of(options: dict[str, Any]) -> Recipe:
         rules = quality.choose(options["quality"], thresholds)
     except ValueError as error:
         raise Refused(str(error)) from None
-    similarity, size = options["similarity"], options["chunk_size"]
-    size = CHUNK_SIZE if size is None and options["chunk"] else size
-    usual = (Purpose.RETRIEVAL if size else Purpose.TRAINING).value if options["to"] else ANY
+    similarity, chunks = options["similarity"], chunk_options(options)
+    usual = (Purpose.RETRIEVAL if chunks["chunk_size"] else Purpose.TRAINING).value if options["to"] else ANY
     purpose = options["purpose"] or usual
     return Recipe(
         purpose="" if purpose == ANY else purpose,
@@ -57,7 +73,7 @@ def recipe_of(options: dict[str, Any]) -> Recipe:
         rules=rules,
         similarity=SIMILARITY if similarity is None and options["dedupe"] else similarity,
         mask=options["mask"],
-        chunk_size=size,
+        **chunks,
     )
 
 

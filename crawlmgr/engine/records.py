@@ -1,9 +1,11 @@
 """The record: one extracted document, as users receive it."""
 
-from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from dataclasses import dataclass, field, make_dataclass
+from typing import Any, TypedDict, TypeVar
 
 from crawlmgr.engine import urls
+
+Kind = TypeVar("Kind", bound="Record")
 
 
 class Metadata(TypedDict):
@@ -48,3 +50,13 @@ class ChangedRecord(Record):
 
 def record_id(source: str, url: str, item: str = "") -> str:
     return urls.digest(source, urls.key(url), item)
+
+
+def extended(kind: type[Record], **columns: Any) -> type[Record]:
+    """A kind of record with further columns, given with their types."""
+    added = [(name, column, field(default_factory=column)) for name, column in columns.items()]
+    return make_dataclass(kind.__name__, added, bases=(kind,)) if columns else kind
+
+
+def as_kind(kind: type[Kind], record: Record, **values: Any) -> Kind:
+    return kind(**vars(record) | values)

@@ -4,30 +4,18 @@ import hashlib
 import hmac
 import json
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 from django.conf import settings
 
 from crawlmgr.engine.fetching.client import Client
 from crawlmgr.engine.net.access import Access
-from crawlmgr.engine.net.politeness import Pace
+from crawlmgr.engine.net.politeness import NoDelay
 from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.engine.replies import Request
 from crawlmgr.notifications.models import Delivery
 
 SECONDS = 10
-
-
-class _NoDelay:
-    """The receiver asked for these, and they go out one at a time."""
-
-    @contextmanager
-    def turn(self, host: str) -> Iterator[Pace]:
-        yield Pace()
-
-    def check(self) -> None:
-        pass
 
 
 def send(delivery: Delivery) -> None:
@@ -41,7 +29,7 @@ def send(delivery: Delivery) -> None:
         "X-Crawlmgr-Timestamp": sent_at,
         "X-Crawlmgr-Signature": f"sha256={signature}",
     }
-    with closing(Client(_NoDelay(), Access(settings.USER_AGENT, recipient.allow_private), settings.LIMITS)) as client:
+    with closing(Client(NoDelay(), Access(settings.USER_AGENT, recipient.allow_private), settings.LIMITS)) as client:
         reply = client.send(Request(recipient.address, "POST", headers, body=body, seconds=SECONDS))
     if not 200 <= reply.status < 300:
         raise PageError(Reason.SERVER_ERROR if reply.status >= 500 else Reason.CLIENT_ERROR, f"HTTP {reply.status}")

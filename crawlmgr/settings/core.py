@@ -67,6 +67,8 @@ JOBS = [
     "stages.corpus.export_jobs.BuildExports",
     "stages.upkeep.deletion.RemoveFiles",
     "analytics.mongo_sync.Sync",
+    "analytics.search.jobs.Indexing",
+    "analytics.search.jobs.Embedding",
     "stages.upkeep.retention.Retention",
     "crawlmgr.system.takedown.purge.Purge",
     "stages.upkeep.compaction.Compaction",

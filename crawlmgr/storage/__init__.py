@@ -64,6 +64,10 @@ class Place(ABC):
     def delete(self, name: str) -> None:
         """Remove a file, or a folder that holds no files. It need not exist."""
 
+    @abstractmethod
+    def locate(self, name: str) -> tuple[str, dict[str, str]]:
+        """A path or URL, with the options by which Rust's object_store opens it."""
+
     def erase_old_versions(self, folder: str, check: Callable[[], None]) -> str:
         """Remove what a versioned bucket keeps of deleted files. Says why some may remain, if they may."""
         return ""

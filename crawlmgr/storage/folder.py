@@ -21,6 +21,9 @@ class Folder(Place):
         self._storage, self._mode = storage, 0o600 if private else 0o644
         self.label = str(self._path("").resolve())
 
+    def locate(self, name: str) -> tuple[str, dict[str, str]]:
+        return str(self._path(name)), {}
+
     def write(self, name: str, content: IO[bytes]) -> None:
         with self._doing("write"):
             self._path(name).parent.mkdir(parents=True, exist_ok=True)

@@ -50,6 +50,19 @@ class S3(Place):
         endpoint = f"{storage.endpoint_url.rstrip('/')}/" if storage.endpoint_url else "s3://"
         self.label = f"{endpoint}{storage.bucket_name}/{self._prefix}".rstrip("/")
 
+    def locate(self, name: str) -> tuple[str, dict[str, str]]:
+        storage = self._storage
+        options = {
+            "aws_access_key_id": storage.access_key,
+            "aws_secret_access_key": storage.secret_key,
+            "aws_endpoint": storage.endpoint_url,
+            "aws_region": storage.region_name or (storage.endpoint_url and "us-east-1"),
+            "allow_http": "true",
+            "client_max_retries": "2",
+            "connect_timeout": "3s",
+        }
+        return f"s3://{storage.bucket_name}/{self._prefix}{name}", {key: one for key, one in options.items() if one}
+
     def write(self, name: str, content: IO[bytes]) -> None:
         with self._doing("write"):
             size = content.seek(0, os.SEEK_END)

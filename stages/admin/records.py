@@ -13,7 +13,7 @@ from unfold.widgets import UnfoldAdminSelectWidget
 
 from crawlmgr.accounts.models import Role
 from crawlmgr.errors import Refused
-from crawlmgr.web import paging
+from crawlmgr.web import markdown, paging
 from crawlmgr.web.downloads import attachment
 from crawlmgr.web.views import admin_view, back_with, show, user_of
 from sites.models import Site
@@ -31,13 +31,13 @@ class ExportForm(forms.Form):
     format = forms.ChoiceField(choices=[(name, name) for name in export_jobs.FORMATS], widget=UnfoldAdminSelectWidget)
 
 
-@admin_view("records/", get=Role.VIEWER)
-def record_list(request: HttpRequest) -> HttpResponse:
+def record_list(request: HttpRequest, **more: object) -> HttpResponse:
+    """In the order in which they are stored. Ranked search serves the page, and comes here without a question."""
     search = browsing.Search(request.GET.get("q", ""), request.GET.get("language", "").strip().lower())
     window = browsing.browse(_sites(request), search, request.GET.get("cursor", ""), RECORDS_SHOWN)
     rows = [(record, _excerpt(record.text, search.words)) for record in window.items]
     context = {"window": window, "rows": rows, "unfinished": window.next and len(rows) < RECORDS_SHOWN}
-    return show(request, "records", "Records", formats=export_jobs.FORMATS, **context)
+    return show(request, "records", "Records", formats=export_jobs.FORMATS, **context, **more)
 
 
 @admin_view("records/<slug:slug>/<slug:record_id>/", get=Role.VIEWER)
@@ -46,7 +46,9 @@ def record_detail(request: HttpRequest, slug: str, record_id: str) -> HttpRespon
     if record is None:
         raise Http404("The site's published snapshot has no such record.")
     fields = json.dumps(record.fields, indent=2, ensure_ascii=False) if record.fields else ""
-    return show(request, "record", record.title or record.url, section="records", record=record, fields=fields)
+    html = "" if "source" in request.GET else markdown.rendered(record.text, record.url)
+    context = {"record": record, "fields": fields, "html": html}
+    return show(request, "record", record.title or record.url, section="records", **context)
 
 
 @admin_view("exports/", get=Role.VIEWER, post=Role.VIEWER)

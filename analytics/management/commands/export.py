@@ -58,9 +58,7 @@ class Command(commands.Command):
         if options["output"] and recipe == Recipe():
             self._export_as_stored(options)
         elif options["since"] is not None:
-            raise Refused(
-                "--since gives a site's changes as they are, so it cannot go with --to, --markdown or a filter"
-            )
+            self._export_changes(recipe, extension, options)
         else:
             self._export_selection(recipe, extension, options)
 
@@ -70,6 +68,24 @@ class Command(commands.Command):
             return output.write_output(out, scope.chosen_sites(references, tags), options["output"])
         since, sites, deleted = scope.for_changes(options["since"], references, tags)
         return output.write_output(out, sites, options["output"], since, deleted)
+
+    def _export_changes(self, recipe: Recipe, extension: str, options: dict[str, Any]) -> None:
+        from analytics.datasets.changes import Changes
+
+        def build(chosen: list[Snapshot], confirm: Callable[[], None]) -> int:
+            with atomic.output(options["output"]) as file:
+                rows = changes.completed(changes.since(run, chosen, deleted))
+                count = formats.write(rows, extension, file, changes.kind)
+                confirm()
+            return count
+
+        if extension not in formats.FORMATS:
+            raise Refused("--since gives changes to apply, so it needs --output with a file of records")
+        changes = Changes(recipe)
+        run, sites, deleted = scope.for_changes(options["since"], options["sites"], options["tag"])
+        with output.failing_to_write(options["output"]):
+            count = exports.despite_takedowns(sites, build)
+        say(display.console(self.stderr), f"Wrote {counted(count, 'change')} to {options['output']}")
 
     def _export_selection(self, recipe: Recipe, extension: str, options: dict[str, Any]) -> None:
         from analytics.datasets.selection import Selection

@@ -12,7 +12,7 @@ from crawlmgr.engine.records import Record
 
 class Writer(Protocol):
     def __call__(self, records: Iterable[Record], file: IO[bytes], kind: type[Record] = Record) -> None:
-        """`kind` is the class of the records, which may add text columns."""
+        """`kind` is the class of the records, which may add columns."""
 
 
 FORMATS = {

@@ -16,6 +16,12 @@ GROUP_CHARACTERS = 16_000_000
 MAGIC = b"PAR1"
 
 _NOTHING = bytes(1 << 20)
+_TYPES: dict[object, Any] = {
+    str: pa.string(),
+    int: pa.int64(),
+    float: pa.float64(),
+    list[float]: pa.list_(pa.float32()),
+}
 _STRINGS = ("id", "text", "source", "url", "title", "language", "fetched_at", "content_hash", "fields")
 SCHEMA = pa.schema(
     [
@@ -27,7 +33,7 @@ SCHEMA = pa.schema(
 
 def write(records: Iterable[Record], file: IO[bytes], kind: type[Record] = Record, offset: int = 0) -> None:
     """With an offset, the row groups are addressed as if that many bytes came before them. See `joined_footer`."""
-    schema = pa.schema([*SCHEMA, *((field.name, pa.string()) for field in fields(kind)[len(fields(Record)) :])])
+    schema = pa.schema([*SCHEMA, *((field.name, _TYPES[field.type]) for field in fields(kind)[len(fields(Record)) :])])
     gate = _Gate(file)
     sink = pa.PythonFile(gate, mode="w")
     with pq.ParquetWriter(sink, schema, compression="zstd") as writer:
@@ -39,7 +45,7 @@ def write(records: Iterable[Record], file: IO[bytes], kind: type[Record] = Recor
         size = 0
         for record in records:
             rows.append(to_row(record))
-            size += len(record.text) + 1000
+            size += len(record.text) + 1000 + 32 * len(rows[-1].get("vector", ()))
             if size > GROUP_CHARACTERS:
                 writer.write_table(pa.Table.from_pylist(rows, schema))
                 rows, size = [], 0

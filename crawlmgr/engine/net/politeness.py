@@ -1,6 +1,7 @@
 """When the next request to a host may go out."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -66,3 +67,14 @@ class Pace:
         strain = self.recent_seconds - self.usual_seconds
         strained = strain > max(SLOW_SECONDS, self.usual_seconds)
         return max(self.pause, site_delay + self.penalty + (strain if strained else 0.0))
+
+
+class NoDelay:
+    """The gate for a service that has asked for the requests, such as a webhook's receiver."""
+
+    @contextmanager
+    def turn(self, host: str) -> Iterator[Pace]:
+        yield Pace()
+
+    def check(self) -> None:
+        pass

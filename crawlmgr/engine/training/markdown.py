@@ -24,6 +24,7 @@ class Block:
     text: str
     level: int = 0  # of a heading
     fence: str = ""  # of a listing
+    line: int = 0  # on which it begins, from 1
 
     @property
     def title(self) -> str:
@@ -34,24 +35,25 @@ def blocks(markdown: str) -> Iterator[Block]:
     """Headings, listings and what lies between blank lines. A `#` inside a listing is no heading."""
     lines: list[str] = []
     fence = ""
-    for line in markdown.split("\n"):
+    number = 0
+    for number, line in enumerate(markdown.split("\n"), 1):
         if fence:
             lines.append(line)
             if line.strip().startswith(fence) and not line.strip().strip(fence[0]):
-                yield Block("\n".join(lines), fence=fence)
+                yield Block("\n".join(lines), 0, fence, number + 1 - len(lines))
                 lines, fence = [], ""
             continue
         opening, heading = _FENCE.match(line), _HEADING.match(line)
         if lines and (opening or heading or not line.strip()):
-            yield Block("\n".join(lines))
+            yield Block("\n".join(lines), 0, "", number - len(lines))
             lines = []
         if heading:
-            yield Block(line, level=len(heading[1]))
+            yield Block(line, len(heading[1]), "", number)
         elif line.strip():
             lines.append(line)
             fence = opening[1] if opening else ""
     if lines:
-        yield Block("\n".join(lines), fence=fence)
+        yield Block("\n".join(lines), 0, fence, number + 1 - len(lines))
 
 
 def plain_text(markdown: str) -> str:

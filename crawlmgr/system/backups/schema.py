@@ -14,7 +14,7 @@ from django.db.models import Model
 
 Key = tuple[str, str]
 
-# These describe the processes of one installation, and would mislead another.
+# These describe the processes, feed and index of one installation, and would mislead another.
 LEFT_OUT = {
     "stages_lease",
     "stages_worker",
@@ -22,6 +22,10 @@ LEFT_OUT = {
     "stages_unit",
     "stages_routine",
     "stages_chorestate",  # its name in earlier versions
+    "analytics_epoch",
+    "analytics_feedentry",
+    "analytics_searchtable",
+    "analytics_indexedsite",
     "django_session",
     "axes_accessattempt",
     "axes_accessattemptexpiration",

@@ -7,6 +7,9 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.db.models import Q, QuerySet
 
+from analytics.models import SearchTable
+from analytics.search import layouts
+from analytics.search.jobs import ERASING, Indexing
 from crawlmgr.db import database
 from crawlmgr.engine import urls
 from crawlmgr.errors import Refused, Unavailable
@@ -60,6 +63,7 @@ class Purge(RoutineKind):
             Step(_FINDING, _find_sites, if_begun),
             Step(_REWRITING, _rewrite, sites, "file"),
             Step("Deleting from MongoDB", _purge_analytics, lambda job: if_begun(job) if settings.MONGODB_URL else []),
+            Step(ERASING, _erase_from_index, lambda job: if_begun(job) if _pending(job) and _has_index() else []),
             Step(_DELETING, _delete_originals, sites, "file"),
             Step(_TIDYING, _tidy, if_begun, "file"),
         ]
@@ -227,6 +231,19 @@ def _purge_analytics(slice: JobSlice) -> None:
     lifecycle.request(stage.NAME)  # which loads the rewritten snapshots
 
 
+def _has_index() -> bool:
+    return SearchTable.objects.exists()
+
+
+def _erase_from_index(slice: JobSlice) -> None:
+    """The chunks first, since the vectors' rows are copied from them."""
+    from analytics.search import erasing
+
+    for name in SearchTable.objects.order_by("name").values_list("name", flat=True):
+        erasing.erase(name, _all_pending(slice.job), slice)
+    lifecycle.request(Indexing.name)
+
+
 def _delete_originals(slice: JobSlice) -> None:
     """With whatever else no row names: what dead slices or retention left behind may hold the pages too."""
     if site := Site.objects.filter(slug=slice.unit).first():
@@ -256,7 +273,7 @@ def _tidy(slice: JobSlice) -> None:
         for folder, starts in DeletedSite.objects.values_list("folder", "start_urls")
         if any(hosts.intersection(urls.domains(urls.host(url))) for url in starts)
     ]
-    _erase_old_versions(slice, [export_jobs.FOLDER, *deleted])
+    _erase_old_versions(slice, [export_jobs.FOLDER, layouts.FOLDER, *deleted])
 
 
 def _erase_old_versions(slice: JobSlice, folders: list[str]) -> None:

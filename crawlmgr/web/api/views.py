@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, cast
 
 from django_filters.rest_framework import DjangoFilterBackend
+from drf_spectacular.openapi import AutoSchema
 from rest_framework import serializers, viewsets
 from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
@@ -14,6 +15,13 @@ from crawlmgr.web.api import pagination
 from crawlmgr.web.paging import Window
 
 SerializerClass = type[serializers.Serializer[Any]]
+
+
+class OneObjectSchema(AutoSchema):
+    """For a route without an id whose answer is one object, and not a page of a list."""
+
+    def _is_list_view(self, serializer: Any = None) -> bool:
+        return False
 
 
 class Resource(viewsets.GenericViewSet[Any]):
