@@ -4,6 +4,7 @@ import functools
 import json
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ TEXT_SECONDS, QUERY_SECONDS = 120, 5
 MAX_TOKENS = 512
 _LOCAL_BATCH, _REMOTE_BATCH = 4, 32
 _MODEL_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+_SETTINGS_FILES = ("sentence_bert_config.json", "1_Pooling/config.json")
 
 Vectors = NDArray[np.float32]
 
@@ -84,11 +86,15 @@ class _LocalModel:
         runtime = hub.library("onnxruntime")
         runtime.disable_telemetry_events()
         self._tokenizer = hub.tokenizer(name)
+        is_new = not hub.find(
+            name, *_MODEL_FILES, download=False
+        )  # its settings come first, so that it has them offline
+        general, pooling = (_json(hub.find(name, file, download=is_new)) for file in _SETTINGS_FILES)
         if not (path := hub.find(name, *_MODEL_FILES)):
             raise ValueError(f"{name} has no ONNX file, such as onnx/model.onnx")
-        own = _json(name, "sentence_bert_config.json").get("max_seq_length")
-        self._tokenizer.enable_truncation(min(own or MAX_TOKENS, MAX_TOKENS))
-        self._takes_first = _json(name, "1_Pooling/config.json").get("pooling_mode_cls_token", False)
+        own = general.get("max_seq_length")
+        self._cut = hub.library("tokenizers").Truncation(min(own or MAX_TOKENS, MAX_TOKENS))
+        self._takes_first = pooling.get("pooling_mode_cls_token", False)
         options = runtime.SessionOptions()
         options.intra_op_num_threads = 1 if settings.CELERY_BROKER_URL else settings.PROCESSES
         options.log_severity_level = 3
@@ -99,7 +105,7 @@ class _LocalModel:
             raise ValueError(f"{path} cannot be loaded: {error}") from None
 
     def __call__(self, texts: list[str]) -> Vectors:
-        encoded = [self._tokenizer.encode(text).ids for text in texts]
+        encoded = [self._tokenizer.encode(text, padding=None, truncation=self._cut).ids for text in texts]
         ids = np.zeros((len(texts), max(map(len, encoded))), np.int64)
         mask = np.arange(ids.shape[1]) < np.array([[len(one)] for one in encoded])
         ids[mask] = np.concatenate(encoded)
@@ -112,5 +118,5 @@ class _LocalModel:
         return np.asarray(found, np.float32)
 
 
-def _json(model: str, name: str) -> dict[str, Any]:
-    return json.loads(path.read_text()) if (path := hub.find(model, name)) else {}
+def _json(path: Path | None) -> dict[str, Any]:
+    return json.loads(path.read_text()) if path else {}

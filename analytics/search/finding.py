@@ -1,7 +1,7 @@
 """Answers a search: by BM25, and if there are vectors by those too, with the two rankings fused."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 import pyarrow as pa
@@ -18,7 +18,7 @@ from stages.corpus.tombstones import JUDGED, Tombstones
 from stages.reporting import filters
 
 FEWEST_READ, MOST_READ = 40, 2600  # chunks, from which the pages are taken
-FUSION = 60  # the constant of reciprocal rank fusion
+MEANING = 1.0  # the weight of the vectors, where the words have 1
 CLUSTERS_READ = 12
 
 Ranking = list[tuple[Passage, float]]
@@ -111,20 +111,28 @@ class _Scope:
         ]
 
 
-def _fused(by_words: Ranking, by_meaning: Ranking, embedded: dict[int, str]) -> Ranking:
-    """Pages are fused, since the two may favour different passages of one. A site without vectors loses nothing."""
-    pages, chunks, passages = defaultdict[str, float](float), defaultdict[str, float](float), dict[str, Passage]()
-    for ranking in (by_words, by_meaning):
-        ranks: dict[str, int] = {}
-        for rank, (passage, _) in enumerate(ranking):
-            passages.setdefault(passage["chunk_id"], passage)
-            chunks[passage["chunk_id"]] += 1 / (FUSION + rank)
-            if passage["record_id"] not in ranks:
-                ranks[passage["record_id"]] = len(ranks)
-                pages[passage["record_id"]] += (1 if passage["site"] in embedded else 2) / (FUSION + len(ranks))
-    ordered = sorted(
-        passages.values(), key=lambda one: (-pages[one["record_id"]], one["record_id"], -chunks[one["chunk_id"]])
+def _fused(by_words: Ranking, by_meaning: Ranking, embedded: Container[int]) -> Ranking:
+    """By how far each stands out in the two rankings, so that a model which cannot tell passages apart has no say.
+
+    Pages are fused, since the two may favour different passages of one. A site without vectors loses nothing.
+    """
+    best, farthest = by_words[0][1] if by_words else 1, max([distance for _, distance in by_meaning] or [1])
+    last = by_words[-1][1] if len(by_words) >= FEWEST_READ else 0  # about what those score that were not read
+    lifts = (
+        [
+            (one, (score - last) / (best or 1) * (1 if one["site"] in embedded else 1 + MEANING / 2))
+            for one, score in by_words
+        ],
+        [(one, MEANING * (farthest - distance) / (farthest or 1)) for one, distance in by_meaning],
     )
+    pages, chunks, passages = defaultdict[str, float](float), defaultdict[str, float](float), dict[str, Passage]()
+    for ranking in lifts:
+        for record_id, lift in {one["record_id"]: lift for one, lift in reversed(ranking)}.items():
+            pages[record_id] += lift
+        for passage, lift in ranking:
+            passages[passage["chunk_id"]] = passage
+            chunks[passage["chunk_id"]] += lift
+    ordered = sorted(passages.values(), key=lambda one: (-pages[one["record_id"]], -chunks[one["chunk_id"]]))
     return [(passage, pages[passage["record_id"]]) for passage in ordered]
 
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from analytics.search import reading
-from analytics.search.terms import WORD, beginnings, terms
+from analytics.search.terms import WORD, as_title, beginnings, terms
 from analytics.search.vocabulary import Vocabulary, tokens
 
 MAX_WORDS = 64
 OTHER_LANGUAGES = 0.3  # the weight of a word as the corpus's other languages would stem it
 BEGINNINGS = 0.5  # and that of a word's first letters
+EXACT_TITLE = 0.2  # and of one that a title has in the same form
 QUESTION_WORDS = 3  # fewer are a name or a term, which is wanted as it is
 
 _PART = re.compile(r'(?<!\S)(-)?["“„«]([^"“”«»]+)["“”»]|(?<!\S)-(\w\S*)|\S+')
@@ -58,6 +59,7 @@ class Question:
         own, *others = (tokens(terms(" ".join(self.keywords), language)) for language in languages)
         weighted = [(term, 1.0) for term in own]
         weighted += ((term, OTHER_LANGUAGES) for term in {term for found in others for term in found}.difference(own))
+        weighted += ((term, EXACT_TITLE) for term in as_title(" ".join([*self.phrases, *self.keywords])))
         if len(self.words) >= QUESTION_WORDS:
             weighted += ((term, BEGINNINGS) for term in beginnings(" ".join(own), languages[0]))
         by_weight = defaultdict(list)

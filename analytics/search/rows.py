@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 import orjson
 import pyarrow as pa
 
-from analytics.search.terms import beginnings, rules_for, terms
+from analytics.search.terms import as_title, beginnings, rules_for, terms
 from crawlmgr.engine.formats import parquet
 from crawlmgr.engine.training.chunk_records import Chunker
 
@@ -58,6 +58,7 @@ def rows_of(stored: dict[str, Any], site_id: int, address: int) -> Iterator[dict
     }
     day, rules = _day(record.metadata.get("date") or "", record.fetched_at), rules_for(record.language)
     title = [terms(record.title, rules)] * TITLE_WEIGHT
+    exact_title = as_title(record.title)
     fields = "\n".join(f"{name}: {value}" for name, value in record.fields.items() if value not in (None, "", []))
     for number, chunk in enumerate(Chunker()(record)):
         text = chunk.text or fields[:2000]
@@ -67,6 +68,7 @@ def rows_of(stored: dict[str, Any], site_id: int, address: int) -> Iterator[dict
         words = [*title, *[terms(below_title, rules)] * HEADINGS_WEIGHT, terms(chunk.text, rules)]
         words.append(terms(fields[:20_000], rules) if fields and not number else "")
         words += beginnings(" ".join(words[TITLE_WEIGHT - 1 :]), rules)
+        words += exact_title * (1 if number else 2)
         found = {"address": address, "digest": digest(text), "day": day, "terms": " ".join(words)}
         yield about | found | {"passage": orjson.dumps(passage).decode()}
 

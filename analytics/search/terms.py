@@ -43,6 +43,12 @@ def terms(text: str, language: str) -> str:
     return " ".join(filter(None, map(known[rules].__getitem__, text.split())))
 
 
+def as_title(text: str) -> list[str]:
+    """Its words as they are written, marked so that only a title's count towards how common they are."""
+    words = WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+    return [f"{word}1" for word in dict.fromkeys(words) if word[0].isalpha() and not UNSPACED_TEXT.match(word)]
+
+
 def beginnings(found: str, language: str) -> list[str]:
     """For terms of any language but English, in which stems alone miss compounds and many endings."""
     is_english = rules_for(language) == DEFAULT_LANGUAGE

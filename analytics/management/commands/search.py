@@ -5,7 +5,6 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 from rich.console import Console
-from rich.padding import Padding
 from rich.text import Text
 
 from analytics.search import operations, searches, status
@@ -102,4 +101,7 @@ def _show(out: Console, hit: Hit, typed: str) -> None:
     say(out, " > ".join(filter(None, [hit.title, hit.section])) or hit.url, "bold")
     say(out, hit.link, "cyan")
     pieces = ((printable(piece), "bold yellow" if at % 2 else "") for at, piece in enumerate(excerpt(hit, typed)))
-    out.print(Padding(Text.assemble(*pieces), (0, 0, 1, 2), expand=False), width=min(out.width, 110))
+    for line in Text.assemble(*pieces).wrap(out, min(out.width, 110) - 2):
+        line.rstrip()
+        out.print(" ", line)
+    out.line()

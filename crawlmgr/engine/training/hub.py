@@ -21,7 +21,7 @@ def library(name: str) -> Any:
         raise ValueError("this needs the models extra: pip install onnxruntime tokenizers huggingface-hub") from None
 
 
-def find(model: str, *names: str) -> Path | None:
+def find(model: str, *names: str, download: bool = True) -> Path | None:
     """The first of these files that the model has. One that was downloaded before is used without a request."""
     if (folder := Path(model).expanduser()).is_dir():
         return next((folder / name for name in names if (folder / name).is_file()), None)
@@ -29,15 +29,15 @@ def find(model: str, *names: str) -> Path | None:
         raise ValueError(f"{model} is neither a folder nor a name on the Hugging Face Hub")
     hub = library("huggingface_hub")
     for name in names:
-        if isinstance(known := hub.try_to_load_from_cache(model, name), str):
-            return Path(known)
+        if isinstance(cached := hub.try_to_load_from_cache(model, name), str):
+            return Path(cached)
+    for name in names if download else ():
         try:
-            if known is None:  # otherwise the Hub has said before that there is no such file
-                return Path(hub.hf_hub_download(model, name))
-        except hub.errors.RemoteEntryNotFoundError:
-            continue
+            return Path(hub.hf_hub_download(model, name))
         except OSError as error:
-            raise ValueError(f"cannot download {model}: {str(error).splitlines()[0][:200]}") from None
+            cause: Any = error.__cause__ or error  # a mirror's answer comes wrapped
+            if not any(getattr(getattr(one, "response", None), "status_code", 0) == 404 for one in (error, cause)):
+                raise ValueError(f"cannot download {model}: {str(cause).splitlines()[0][:200]}") from None
     return None
 
 
@@ -45,14 +45,11 @@ def tokenizer(model: str) -> Any:
     """By a model's name or folder, or the path of a `tokenizer.json`."""
     tokenizers, own = library("tokenizers"), Path(model).expanduser()
     if not (path := own if own.is_file() else find(model, "tokenizer.json")):
-        raise ValueError(f"{model} has no tokenizer.json")
+        raise ValueError(f"{model} does not exist, or has no tokenizer.json")
     try:
-        loaded = tokenizers.Tokenizer.from_file(str(path))
+        return tokenizers.Tokenizer.from_file(path).compile()
     except Exception as error:  # the library has no error of its own
         raise ValueError(f"{model} has no usable tokenizer: {error}") from None
-    loaded.no_truncation()
-    loaded.no_padding()
-    return loaded
 
 
 @functools.lru_cache(maxsize=4)
@@ -62,4 +59,4 @@ def token_counter(model: str) -> "functools.partial[int]":
 
 
 def _count(tokenizer: Any, text: str) -> int:
-    return len(tokenizer.encode(text, add_special_tokens=False).ids)
+    return len(tokenizer.encode(text, add_special_tokens=False, padding=None, truncation=None))
