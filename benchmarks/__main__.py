@@ -9,7 +9,19 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-BENCHMARKS = ["speed", "recrawl", "hosts", "growth", "many_sites", "fleet", "takedowns", "archives", "corpus", "year"]
+BENCHMARKS = [
+    "speed",
+    "recrawl",
+    "hosts",
+    "growth",
+    "many_sites",
+    "fleet",
+    "takedowns",
+    "archives",
+    "corpus",
+    "year",
+    "search",
+]
 
 
 def main() -> None:

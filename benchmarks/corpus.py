@@ -19,34 +19,34 @@ GROUPINGS = ["", "source", "language", "metadata.date:year", "words:100"]
 
 
 def run(scratch: Path) -> None:
-    (sentences := scratch / "sentences.txt").write_text("\n".join(_sentences()))
+    (listed := scratch / "sentences.txt").write_text("\n".join(sentences()))
     for records in (100_000, 1_000_000):
         timed_commands.run(home := scratch / str(records), "migrate")
-        _call(home, f"fill({str(sentences)!r}, {SITES}, {records // SITES})")
+        call(home, f"fill({str(listed)!r}, {SITES}, {records // SITES})")
         _query(home, f"{records:,}, as first crawled", records, GROUPINGS[:3])
         started = time.monotonic()
-        _call(home, "compact()")
+        call(home, "compact()")
         show("compaction", f"{time.monotonic() - started:.0f} s")
         _query(home, f"{records:,}, compacted", records, GROUPINGS)
-        print(_call(home, "report()", module="site_costs"), end="")
+        print(call(home, "report()", module="site_costs"), end="")
     with Minio(scratch / "minio") as minio:
-        _call(home, f"copy_files({minio.url!r})")
+        call(home, f"copy_files({minio.url!r})")
         for groups in ([], ["language"]):
-            count, figure = _call(home, f"count_requests(group_by={groups})", STORAGE_URL=minio.url).split(" ", 1)
+            count, figure = call(home, f"count_requests(group_by={groups})", STORAGE_URL=minio.url).split(" ", 1)
             require(int(count) == records, "records were not counted")
             show(f"on MinIO, {groups[0] if groups else 'count'}", figure.strip())
-    _call(home, "multiply(10)")
+    call(home, "multiply(10)")
     _query(home, f"{10 * records:,}, each file shared by ten sites", 10 * records, GROUPINGS)
 
 
-def _sentences() -> list[str]:
+def sentences() -> list[str]:
     pages = (page for manual in websites.manuals()[:2] for page in sorted(manual.rglob("*.html")))
     texts = (" ".join(node.text().split()) for page in pages for node in LexborHTMLParser(page.read_text()).css("p"))
     return sorted({one for text in texts for one in re.split(r"(?<=\.) (?=[A-Z])", text) if 40 < len(one) < 300})
 
 
-def _call(home: Path, call: str, module: str = "made_corpus", **settings: str) -> str:
-    command = [*CRAWLMGR, "shell", "-v0", "--command", f"from benchmarks import {module}; {module}.{call}"]
+def call(home: Path, expression: str, module: str = "made_corpus", **settings: str) -> str:
+    command = [*CRAWLMGR, "shell", "-v0", "--command", f"from benchmarks import {module}; {module}.{expression}"]
     return subprocess.check_output(command, env=environment_of(home, PYTHONPATH=str(ROOT), **settings), text=True)
 
 

@@ -45,6 +45,23 @@ def fill(sentences_file: str, sites: int, records: int) -> None:
         _publish(run, _save(run, File.Kind.MANIFEST, pa.table(columns, schema=manifests.STORED)), records)
 
 
+def change(sentences_file: str, share: float) -> None:
+    """Each site publishes a snapshot in which so many of its records are new."""
+    sentences, pick = (
+        pa.array(Path(sentences_file).read_text().splitlines()),
+        np.random.default_rng(Snapshot.objects.count()),
+    )
+    for snapshot in Snapshot.objects.filter(published_for__isnull=False).select_related("site", "manifest", "run"):
+        old, count = tables.read(snapshot.manifest.name), round(share * snapshot.records)
+        file = _save(snapshot.run, File.Kind.RECORDS, _records(snapshot.site, sentences, count, pick))
+        addresses = {"records_file": [file.pk] * count, "records_row": range(count)}
+        new = pa.table(
+            [addresses.get(name, pa.nulls(count)) for name in manifests.STORED.names], schema=manifests.STORED
+        )
+        kept = old.take(np.sort(pick.permutation(len(old))[count:])).cast(manifests.STORED)
+        _publish(snapshot.run, _save(snapshot.run, File.Kind.MANIFEST, pa.concat_tables([kept, new])), snapshot.records)
+
+
 def compact() -> None:
     Snapshot.objects.update(created_at=timezone.now() - timedelta(days=1))
     foreground.do(compaction.Compaction.name)

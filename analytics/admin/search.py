@@ -8,7 +8,8 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from analytics.search import layouts, operations, searches, status
+from analytics.search import operations, searches, status
+from analytics.search.index import layouts
 from analytics.search.searches import Search
 from crawlmgr.accounts import audit
 from crawlmgr.accounts.models import Role

@@ -52,7 +52,7 @@ class Feed(Resource):
     @extend_schema(parameters=[FeedQuerySerializer], responses=FeedSerializer)
     def list(self, request: Request) -> Response:
         """What was added, changed and removed since a cursor. One that is too old gives 410."""
-        from analytics.datasets import feed
+        from analytics.feed import pages
 
         asked = self.query(FeedQuerySerializer)
         if asked["tokenizer"] and not self.user.has_role(Role.OPERATOR):
@@ -66,8 +66,8 @@ class Feed(Resource):
             )
             recipe = Recipe(purpose=asked["purpose"].replace(ANY, ""), chunk_size=size, **own)
         try:
-            page = feed.read(asked["cursor"], recipe, asked["limit"], tag=asked["tag"], site=asked["site"])
-        except feed.TooOld as error:
+            page = pages.read(asked["cursor"], recipe, asked["limit"], tag=asked["tag"], site=asked["site"])
+        except pages.TooOld as error:
             raise CursorTooOld(str(error)) from None
         following = replace_query_param(request.build_absolute_uri(), "cursor", page.cursor) if page.has_more else None
         return Response({"results": list(map(vars, page.rows)), "cursor": page.cursor, "next": following})

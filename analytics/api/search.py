@@ -20,7 +20,9 @@ from sites.models import Site
 
 
 class SearchSerializer(serializers.Serializer[Any]):
-    q = serializers.CharField(allow_blank=True, help_text='A question or words, with any "phrase" and -word.')
+    q = serializers.CharField(
+        default="", allow_blank=True, help_text='A question or words, with any "phrase" and -word.'
+    )
     site = serializers.ListField(
         child=serializers.SlugField(allow_blank=True),
         default=list,

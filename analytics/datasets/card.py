@@ -66,7 +66,7 @@ def _front_matter(manifest: dict[str, Any], kind: type[Record]) -> Iterator[str]
             yield from ("  - name: metadata", "    struct:")
             yield from (f"    - {{name: {name}, dtype: string}}" for name in Metadata.__annotations__)
         else:
-            yield f"  - {{name: {field.name}, {_TYPES[field.type]}}}"
+            yield f"  - {{name: {field.name}, {_TYPES.get(field.type, _TYPES[str])}}}"
 
 
 def _size_category(rows: int) -> str:

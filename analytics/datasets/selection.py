@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from analytics.datasets.recipe import Recipe
-from analytics.search import vectors
+from analytics.search.index import vectors
 from crawlmgr.engine.dedupe.finder import find_duplicates
 from crawlmgr.engine.dedupe.signatures import content_hash, signature
 from crawlmgr.engine.formats import parquet

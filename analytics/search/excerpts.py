@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from analytics.search.index.terms import UNSPACED_TEXT, WORD, terms
 from analytics.search.questions import Question
 from analytics.search.searches import Hit
-from analytics.search.terms import UNSPACED_TEXT, WORD, terms
 from crawlmgr.engine.training.markdown import plain_text
 
 LENGTH = 280

@@ -7,10 +7,11 @@ from typing import Any
 import pyarrow as pa
 from django.conf import settings
 
-from analytics.search import embedders, erasing, layouts, reading, rows, status, vocabulary
-from analytics.search.layouts import CHUNKS, VECTORS
+from analytics.search import status, vocabulary
+from analytics.search.index import embedders, erasing, layouts, reading, rows
+from analytics.search.index.layouts import CHUNKS, VECTORS
+from analytics.search.index.rows import Passage
 from analytics.search.questions import Question
-from analytics.search.rows import Passage
 from analytics.search.searches import Hit, Results, Search
 from crawlmgr.errors import Refused, Unavailable
 from sites.models import Site

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from django.conf import settings
 
 from analytics.search import status
-from analytics.search.layouts import UNIT_TEXTS
+from analytics.search.index.layouts import UNIT_TEXTS
 from crawlmgr.db import database
 from crawlmgr.errors import Refused
 from stages.corpus.tombstones import PURGE
@@ -65,7 +65,7 @@ def _planned(job: Job) -> Cursor:
 
 
 def _index(slice: JobSlice) -> None:
-    from analytics.search import indexing
+    from analytics.search.index import indexing
 
     if lifecycle.unfinished().filter(kind=PURGE, step=ERASING).exists():
         raise Park(settings.RETRY_SECONDS, "a takedown comes first")
@@ -73,13 +73,13 @@ def _index(slice: JobSlice) -> None:
 
 
 def _plan(slice: JobSlice) -> None:
-    from analytics.search import embedding
+    from analytics.search.index import embedding
 
     embedding.plan(slice)
 
 
 def _embed(slice: JobSlice) -> None:
-    from analytics.search import embedding
+    from analytics.search.index import embedding
 
     try:
         embedding.embed(slice, _planned(slice.job))
@@ -88,6 +88,6 @@ def _embed(slice: JobSlice) -> None:
 
 
 def _store(slice: JobSlice) -> None:
-    from analytics.search import embedding
+    from analytics.search.index import embedding
 
     embedding.store(slice, _planned(slice.job), contract.cursors(slice.job, _EMBEDDING))

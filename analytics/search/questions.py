@@ -5,8 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from analytics.search import reading
-from analytics.search.terms import WORD, as_title, beginnings, terms
+from analytics.search.index import reading
+from analytics.search.index.terms import WORD, as_title, beginnings, terms
 from analytics.search.vocabulary import Vocabulary, tokens
 
 MAX_WORDS = 64

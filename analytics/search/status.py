@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from django.conf import settings
 
 from analytics import following
-from analytics.search import layouts
-from analytics.search.layouts import CHUNKS, VECTORS
+from analytics.search.index import layouts
+from analytics.search.index.layouts import CHUNKS, VECTORS
 from crawlmgr.web.formatting import counted
 from stages.models import Routine
 

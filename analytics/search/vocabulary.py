@@ -11,8 +11,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from analytics.search import layouts, reading, terms
-from analytics.search.layouts import CHUNKS
+from analytics.search.index import layouts, reading, terms
+from analytics.search.index.layouts import CHUNKS
 
 SAMPLE = 200  # chunks
 COMMON = 0.08  # of those

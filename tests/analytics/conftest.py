@@ -12,6 +12,7 @@ from analytics.mongo.connection import connected
 from analytics.mongo_sync import Sync
 from analytics.queries.backends import confined, on_duckdb
 from crawlmgr.db import database
+from crawlmgr.engine.dedupe.resemblance import sketch
 from crawlmgr.engine.dedupe.signatures import content_hash, signature
 from crawlmgr.engine.extraction import Signed
 from crawlmgr.engine.records import Metadata, Record, record_id
@@ -37,6 +38,7 @@ def publish(state):
         signed = [Signed(record, signature(record.text, record.fields)) for record in records]
         stored = _save(run, File.Kind.RECORDS, lambda file: tables.write_records(signed, file))
         rows = [vars(each) | {"records_file": stored.name, "records_row": n} for n, each in enumerate(records)]
+        rows = [row | {"sketch": sketch(one.signature)} for row, one in zip(rows, signed, strict=True)]
         table = pa.Table.from_pylist(rows, snapshots.MANIFEST)
         manifest = _save(run, File.Kind.MANIFEST, lambda file: tables.write([table], snapshots.MANIFEST, file))
         with database.writing():

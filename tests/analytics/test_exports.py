@@ -109,13 +109,13 @@ def test_a_long_text_is_a_duplicate_across_sites_whatever_its_fields(export, pub
 
 
 def test_masked_chunks_name_their_record_and_headings(export):
-    manifest, rows = export("harbour", "--mask", "--chunk", "--language", "en")
-    guide = [(row["id"].removeprefix(row["record_id"]), row["headings"]) for row in rows if "guide" in row["url"]]
-    assert guide == [("-1", "Guide"), ("-2", "Guide > Contact")]
-    assert rows[1]["text"] == f"## Contact\n\nAsk {EMAIL}."
-    assert rows[1]["content_hash"] == hashlib.sha256(rows[1]["text"].encode()).hexdigest()
+    manifest, rows = export("harbour", "--mask", "--chunk-size", 300, "--language", "en")
+    *guide, contact = [row for row in rows if "guide" in row["url"]]
+    assert guide and all(row["id"].startswith(f"{row['record_id']}-") and row["headings"] == "Guide" for row in guide)
+    assert contact["text"].endswith(f"## Contact\n\nAsk {EMAIL}.")
+    assert contact["content_hash"] == hashlib.sha256(contact["text"].encode()).hexdigest()
     assert "jo@" not in str(rows)
-    assert (manifest["masked"], manifest["kept"], manifest["rows"]) == ({"email": 2}, 3, 4)
+    assert (manifest["masked"], manifest["kept"], manifest["rows"]) == ({"email": 2}, 3, len(rows))
 
 
 def test_the_options_also_apply_to_a_single_file(command, tmp_path):

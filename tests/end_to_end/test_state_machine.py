@@ -10,7 +10,12 @@ from datetime import timedelta
 import pytest
 from django.db.models import F
 
+from analytics.datasets.recipe import Recipe
+from analytics.datasets.selection import Selection
 from analytics.queries import lookup
+from analytics.search import status
+from analytics.search.finding import find
+from analytics.search.searches import Search
 from crawlmgr.db import database
 from crawlmgr.errors import Refused
 from crawlmgr.storage import places
@@ -28,6 +33,7 @@ from stages.models import Export, File, Job, Lease, Run, SiteState, Snapshot, To
 from stages.upkeep import compaction
 from tests.support.crawling import add_site, assert_counts_add_up
 from tests.support.environment import LONG
+from tests.support.index import Replica, passages, stored_text
 from tests.support.jobs import files_holding, one_slice, readable
 from tests.support.web import Answer, page, prose, redirect, text
 
@@ -51,8 +57,9 @@ class World:
         self.kept = set()  # URLs of live pages whose record has been published
         self.gone = set()  # stories
         self.replicas = {web: ({}, None) for web in webs}
+        self.chunks = Replica(Recipe(chunk_size=400))
         self.checked = set()
-        self.fuse = None
+        self.fuse, self.indexed = None, 0
 
     def new_story(self):
         self.stories += 1
@@ -177,6 +184,7 @@ class World:
                 self.follow(other)
             self.crawl(web)
             self.follow(web)
+            self.chunks.step(1)  # which leaves the feed's reader in the middle of a pass
             takedowns.take_down(web.origin + path, "test")
             self.gone.add(story)
             self.kept -= {url for url in self.kept if url == web.origin + path or url.endswith(f"/copy{story}")}
@@ -254,7 +262,21 @@ class World:
         assert not Job.objects.filter(status="failed").values_list("detail")
         if not (Tombstone.objects.filter(purged_at=None) or WithheldBody.objects.all() or lifecycle.unfinished()):
             self.assert_clean(b"".join(readable(path.name, path.read_bytes()) for path in self.stored.rglob("*.*")))
+        self.check_followers()
         self.check_backups()
+
+    def check_followers(self):
+        published = exports.published(Site.objects.all())
+        self.assert_clean(self.chunks.catch_up(40))
+        assert self.chunks.equals(Selection(published, self.chunks.recipe))
+        for phrase in self.phrases():
+            self.assert_clean(find(Search(f'"{phrase}"')).hits)
+        indexed = sorted(passage["chunk_id"] for passage in passages())
+        if not status.needs_indexing():
+            assert indexed == sorted(chunk.id for chunk in Selection(published, Recipe(chunk_size=2000)))
+            self.indexed += 1
+        if not Tombstone.objects.filter(purged_at=None):
+            self.assert_clean(stored_text(self.stored))
 
     def check_backups(self):
         for name in set(manifests.names(places.at(self.settings.BACKUP_URL))) - self.checked:
@@ -302,4 +324,4 @@ def test_nothing_is_lost_and_what_is_taken_down_stays_gone(
     world.work_on_jobs(TO_THE_END)
     world.check()
     assert File.objects.filter(is_pack=True).exists()
-    assert world.gone and world.checked and not Tombstone.objects.filter(purged_at=None).exists()
+    assert world.gone and world.checked and world.indexed and not Tombstone.objects.filter(purged_at=None).exists()

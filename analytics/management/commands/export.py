@@ -70,7 +70,7 @@ class Command(commands.Command):
         return output.write_output(out, sites, options["output"], since, deleted)
 
     def _export_changes(self, recipe: Recipe, extension: str, options: dict[str, Any]) -> None:
-        from analytics.datasets.changes import Changes
+        from analytics.feed.changes import Changes
 
         def build(chosen: list[Snapshot], confirm: Callable[[], None]) -> int:
             with atomic.output(options["output"]) as file:

@@ -30,15 +30,15 @@ class Command(commands.Command):
         recipe_flags.add_chunk_flags(add)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        from analytics.datasets import feed
-        from analytics.datasets.changes import Changes
+        from analytics.feed import pages
+        from analytics.feed.changes import Changes
 
-        page = feed.Page([], options["cursor"].strip(), has_more=True)
+        page = pages.Page([], options["cursor"].strip(), has_more=True)
 
         def rows() -> Iterator[Record]:
             nonlocal page
             while page.has_more:
-                page = feed.read(page.cursor, recipe, PAGE, tag=options["tag"], site=options["site"])
+                page = pages.read(page.cursor, recipe, PAGE, tag=options["tag"], site=options["site"])
                 yield from page.rows
 
         extension = output.output_format(options["output"], formats.FORMATS)

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db.models import Q, QuerySet
 
 from analytics.models import SearchTable
-from analytics.search import layouts
+from analytics.search.index import layouts
 from analytics.search.jobs import ERASING, Indexing
 from crawlmgr.db import database
 from crawlmgr.engine import urls
@@ -237,7 +237,7 @@ def _has_index() -> bool:
 
 def _erase_from_index(slice: JobSlice) -> None:
     """The chunks first, since the vectors' rows are copied from them."""
-    from analytics.search import erasing
+    from analytics.search.index import erasing
 
     for name in SearchTable.objects.order_by("name").values_list("name", flat=True):
         erasing.erase(name, _all_pending(slice.job), slice)

@@ -31,6 +31,14 @@ from stages.corpus import export_jobs
 from stages.models import Export
 print(b"".join(export_jobs.content(Export.objects.get())).count(b"\\n"))
 """
+INDEXED = """
+import time
+from analytics.search import status
+from tests.support.index import passages
+while status.needs_indexing():
+    time.sleep(0.5)
+print(len(found := passages()), len({passage["chunk_id"] for passage in found}))
+"""
 TAKEDOWNS = """
 from crawlmgr.db import database
 from crawlmgr.system.takedown.operations import take_down
@@ -100,5 +108,6 @@ def test_a_backup_an_export_and_a_purge_survive_a_killed_worker_and_an_outage(
         assert [f"shore {number}".encode() in left for number in range(4)] == [False, False, True, True]
         assert fleet.sql("SELECT count(*), count(purged_at) FROM stages_tombstone") == [(2, 2)]
         assert len(beside.export()) == 120
+        assert beside("shell", "-v0", "--command", INDEXED).stdout.split() == ["120", "120"]
     logs = "".join(log.read_text() for log in rabbitmq.folder.glob("log/*.log"))
     assert set(re.findall(r"queue '(\w+)' in vhost '/' has timed out", logs)) == {"dawdling"}

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from analytics import following
-from analytics.search import layouts, reading, rows, writing
-from analytics.search.layouts import CHUNKS
-from analytics.search.writing import Writer
+from analytics.search.index import layouts, reading, rows, writing
+from analytics.search.index.layouts import CHUNKS
+from analytics.search.index.writing import Writer
 from stages.corpus import snapshots
 from stages.execution.jobs.contract import JobSlice
 from stages.files import manifests, packs

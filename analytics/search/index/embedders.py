@@ -60,7 +60,7 @@ def _ask(texts: list[str], seconds: float) -> Vectors:
     except PageError as error:
         raise Unavailable(f"the embedding endpoint failed: {error}") from None
     if reply.status != 200:
-        said = " ".join(reply.body[:200].decode(errors="replace").split()).replace(settings.EMBEDDING_KEY or "\0", "…")
+        said = " ".join(reply.body[:200].decode(errors="replace").split())
         kind = Unavailable if reply.status in (408, 429) or reply.status >= 500 else Refused
         raise kind(f"the embedding endpoint answered HTTP {reply.status}: {said}")
     try:

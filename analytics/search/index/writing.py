@@ -17,8 +17,8 @@ import pyarrow as pa
 from django.conf import settings
 
 from analytics.models import IndexedSite, SearchTable
-from analytics.search import layouts, reading
-from analytics.search.layouts import CHUNKS, FOLDER
+from analytics.search.index import layouts, reading
+from analytics.search.index.layouts import CHUNKS, FOLDER
 from crawlmgr.db import database
 from crawlmgr.errors import Refused
 from stages import files

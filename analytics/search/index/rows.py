@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 import orjson
 import pyarrow as pa
 
-from analytics.search.terms import as_title, beginnings, rules_for, terms
+from analytics.search.index.terms import as_title, beginnings, rules_for, terms
 from crawlmgr.engine.formats import parquet
 from crawlmgr.engine.training.chunk_records import Chunker
 

@@ -15,15 +15,16 @@ from django.db import IntegrityError
 from django.db.models import Q
 
 from analytics import following
-from analytics.datasets.changes import Changes
 from analytics.datasets.recipe import Recipe
+from analytics.feed import differences
+from analytics.feed.changes import Changes
+from analytics.feed.differences import Difference
 from analytics.models import Epoch, FeedEntry
 from crawlmgr.db import database
 from crawlmgr.engine import urls
 from crawlmgr.engine.records import Record
 from crawlmgr.errors import Refused
-from stages.corpus import differences, removals
-from stages.corpus.differences import Difference
+from stages.corpus import removals
 from stages.models import DeletedSite, Snapshot
 
 LIFE = timedelta(days=400)  # of a cursor after the next change, unless its snapshots expire sooner

@@ -6,13 +6,14 @@ from typing import Any
 
 from analytics.datasets.recipe import Recipe
 from analytics.datasets.selection import Selection
-from analytics.search import vectors
+from analytics.feed import differences
+from analytics.feed.differences import Difference
+from analytics.search.index import vectors
 from crawlmgr.db import database
 from crawlmgr.engine.records import Record, as_kind, extended
 from crawlmgr.errors import Refused
-from stages.corpus import changes, differences
+from stages.corpus import changes
 from stages.corpus.changes import Change, Kind
-from stages.corpus.differences import Difference
 from stages.models import DeletedSite, Run, Snapshot
 
 

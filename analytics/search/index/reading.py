@@ -9,7 +9,7 @@ import pyarrow as pa
 from django.conf import settings
 
 from analytics.models import SearchTable
-from analytics.search import layouts
+from analytics.search.index import layouts
 from crawlmgr.errors import Unavailable
 from crawlmgr.servers.passwords import conceal
 from stages import files

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from analytics.search import embedders, reading, rows
-from analytics.search.embedders import Vectors
-from analytics.search.layouts import VECTORS
+from analytics.search.index import embedders, reading, rows
+from analytics.search.index.embedders import Vectors
+from analytics.search.index.layouts import VECTORS
 from crawlmgr.db import database
 from crawlmgr.engine.records import Record, as_kind
 

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from analytics.search import embedders, indexing, layouts, reading, rows, vectors, writing
-from analytics.search.layouts import CHUNKS, UNIT_TEXTS, VECTORS
+from analytics.search.index import embedders, indexing, layouts, reading, rows, vectors, writing
+from analytics.search.index.layouts import CHUNKS, UNIT_TEXTS, VECTORS
 from stages.execution.jobs.contract import JobSlice, StartOver
 from stages.execution.slices import Cursor
 

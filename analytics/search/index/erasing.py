@@ -5,7 +5,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from analytics.search import writing
+from analytics.search.index import writing
 from stages.corpus.tombstones import ANY_SITE, JUDGED, Tombstones
 from stages.execution.jobs.contract import JobSlice
 

@@ -1,0 +1,79 @@
+"""Indexing and searching 100,000 and a million chunks, in a folder and on MinIO."""
+
+import random
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import requests
+from requests.adapters import HTTPAdapter
+from urllib3 import Retry
+
+from benchmarks import corpus, timed_commands
+from benchmarks.timed_commands import CRAWLMGR, environment_of, require, show, timed
+from tests.support.servers import Minio
+from tests.support.servers.server import free_port
+
+SITES = 200
+RECORDS = {"100,000": 44_000, "a million": 440_000}  # that give so many chunks
+QUERIES = 200
+FILTERS = {
+    "no filter": {},
+    "one site": {"site": "site7-example"},
+    "a language": {"language": "de"},
+    "a date": {"since": "2024-01-01"},
+}
+
+
+def run(scratch: Path) -> None:
+    sentences = corpus.sentences()
+    (listed := scratch / "sentences.txt").write_text("\n".join(sentences))
+    for label, records in RECORDS.items():
+        timed_commands.run(home := scratch / str(records), "migrate")
+        corpus.call(home, f"fill({str(listed)!r}, {SITES}, {records // SITES})")
+        _measure(f"{label} chunks", home, sentences)
+        with Minio(scratch / f"minio-{records}") as minio:
+            corpus.call(home, f"copy_files({minio.url!r})")
+            _measure(f"{label} chunks on MinIO", home, sentences, STORAGE_URL=minio.url)
+
+
+def _measure(label: str, home: Path, sentences: list[str], **settings: str) -> None:
+    print(f"  {label}")
+    build = timed("  building", home, "search", "--rebuild", **settings)
+    corpus.call(home, f"change({str(home.parent / 'sentences.txt')!r}, 0.01)", **settings)
+    update = timed("  1% of each site changed", home, "search", **settings)
+    show("  that, as a share of the build", f"{update.seconds / build.seconds:.1%}")
+    pick = random.Random(0)
+    with _api(home, settings) as (session, url):
+        index = session.get(f"{url}index/").json()
+        require(not index["behind"], "the index is behind")
+        show("  chunks", f"{index['chunks']:,}")
+        for name, asked in {"first after a start": {}, **FILTERS}.items():
+            seconds = []
+            for words in (pick.choice(sentences).split() for _ in range(QUERIES)):
+                question = " ".join(pick.sample(words, min(len(words), pick.randint(2, 8))))
+                started = time.monotonic()
+                answer = session.get(url, params=asked | {"q": question})
+                seconds.append(time.monotonic() - started)
+                require(answer.ok, answer.text)
+            show(f"  {name}: half, 95% under", "{:.0f} ms, {:.0f} ms".format(*1000 * np.percentile(seconds, [50, 95])))
+
+
+@contextmanager
+def _api(home: Path, settings: dict[str, str]) -> Iterator[tuple[requests.Session, str]]:
+    environment, port = environment_of(home, CRAWLMGR_API_REQUESTS_PER_MINUTE="100000", **settings), free_port()
+    token = subprocess.check_output(
+        [*CRAWLMGR, "create_token", "reader", "--role", "viewer"], env=environment, text=True
+    )
+    command, nothing = [*CRAWLMGR, "up", "--port", str(port)], subprocess.DEVNULL
+    up = subprocess.Popen(command, env=environment, stdin=nothing, stdout=nothing, stderr=nothing)
+    with up, requests.Session() as session:
+        try:
+            session.headers["Authorization"] = f"Token {token.strip()}"
+            session.mount("http://", HTTPAdapter(max_retries=Retry(connect=10, backoff_factor=0.2)))
+            yield session, f"http://127.0.0.1:{port}/api/v1/search/"
+        finally:
+            up.terminate()
