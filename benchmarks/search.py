@@ -18,7 +18,7 @@ from tests.support.servers import Minio
 from tests.support.servers.server import free_port
 
 SITES = 200
-RECORDS = {"100,000": 44_000, "a million": 440_000}  # that give so many chunks
+RECORDS = {"100,000": 40_000, "a million": 400_000}  # that give so many chunks
 QUERIES = 200
 FILTERS = {
     "no filter": {},
@@ -45,7 +45,8 @@ def _measure(label: str, home: Path, sentences: list[str], **settings: str) -> N
     build = timed("  building", home, "search", "--rebuild", **settings)
     corpus.call(home, f"change({str(home.parent / 'sentences.txt')!r}, 0.01)", **settings)
     update = timed("  1% of each site changed", home, "search", **settings)
-    show("  that, as a share of the build", f"{update.seconds / build.seconds:.1%}")
+    start = timed_commands.run(home, "search", "anything", **settings).seconds
+    show("  its share of the build, without start-up", f"{(update.seconds - start) / (build.seconds - start):.1%}")
     pick = random.Random(0)
     with _api(home, settings) as (session, url):
         index = session.get(f"{url}index/").json()

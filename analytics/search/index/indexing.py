@@ -5,17 +5,20 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from analytics import following
 from analytics.search.index import layouts, reading, rows, writing
 from analytics.search.index.layouts import CHUNKS
 from analytics.search.index.writing import Writer
+from crawlmgr.db import database
 from stages.corpus import snapshots
 from stages.execution.jobs.contract import JobSlice
 from stages.files import manifests, packs
 from stages.models import Snapshot
 
-RECORDS_AT_ONCE = 200
+SITES_AT_ONCE, RECORDS_AT_ONCE = 20, 200
+_PLACES = ["site", "address", "language"]
 
 
 def follow(slice: JobSlice) -> None:
@@ -26,12 +29,20 @@ def follow(slice: JobSlice) -> None:
         published, indexed = following.published(), layouts.states(CHUNKS)
         for site_id in indexed.keys() - published.keys():
             writer.forget(site_id)
-        for site_id, now in published.items():
-            for _ in _follow_site(writer, slice, site_id, now) if indexed.get(site_id) != now.state else ():
-                slice.check()
-                if writer.pending >= writing.SEGMENT_ROWS or slice.seconds_left <= 0:
-                    writer.commit()
-                    slice.save()
+        behind = (site_id for site_id, now in published.items() if indexed.get(site_id) != now.state)
+        for site_ids in database.chunks(behind, SITES_AT_ONCE):
+            present = (
+                rows.SHARED.empty_table()
+                if writer.dataset is None
+                else reading.select(writer.dataset, _PLACES, site=site_ids)
+            )
+            wanted = Snapshot.objects.filter(id__in=[published[site_id].snapshot_id for site_id in site_ids])
+            for snapshot in wanted.select_related("manifest", "site").defer("figures").order_by("site_id"):
+                own = present.filter(pc.equal(present["site"], snapshot.site_id))
+                for _ in slice.checking(_follow_site(writer, slice, snapshot, published[snapshot.site_id].state, own)):
+                    if writer.pending >= writing.SEGMENT_ROWS or slice.seconds_left <= 0:
+                        writer.commit()
+                        slice.save()
         writer.commit()
         tidy(writer, slice)
 
@@ -42,17 +53,11 @@ def tidy(writer: Writer, slice: JobSlice) -> None:
         slice.save()
 
 
-def _follow_site(writer: Writer, slice: JobSlice, site_id: int, now: following.Published) -> Iterator[None]:
+def _follow_site(writer: Writer, slice: JobSlice, snapshot: Snapshot, state: str, present: pa.Table) -> Iterator[None]:
     """Yields wherever a commit may come. What has changed is deleted last, so that no page is ever missing."""
-    if not (snapshot := Snapshot.objects.filter(pk=now.snapshot_id).select_related("manifest", "site").first()):
-        return
-    reader = packs.Reader(site_id)
-    wanted = manifests.addresses(snapshots.given_out(snapshot, reader))
-    held, languages = np.empty(0, np.int64), Counter[str]()
-    if writer.dataset is not None:
-        present = reading.select(writer.dataset, ["address", "language"], site=[site_id])
-        held = np.asarray(present["address"])
-        languages.update(present["language"].filter(pa.array(np.isin(held, wanted))).to_pylist())
+    site_id, reader = snapshot.site_id, packs.Reader(snapshot.site_id)
+    wanted, held = manifests.addresses(snapshots.given_out(snapshot, reader)), np.asarray(present["address"], np.int64)
+    languages = Counter(present["language"].filter(pa.array(np.isin(held, wanted), pa.bool_())).to_pylist())
     missing = np.setdiff1d(wanted, held)
     for start in range(0, len(missing), RECORDS_AT_ONCE):
         if start:
@@ -65,5 +70,5 @@ def _follow_site(writer: Writer, slice: JobSlice, site_id: int, now: following.P
         languages.update(row["language"] for row in found)
         slice.items += len(addresses)
     writer.delete(site_id, np.setdiff1d(held, wanted).tolist())
-    writer.note(site_id, now.state, languages)
+    writer.note(site_id, state, languages)
     yield

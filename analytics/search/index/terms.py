@@ -54,8 +54,13 @@ def beginnings(found: str, language: str) -> list[str]:
     is_english = rules_for(language) == DEFAULT_LANGUAGE
     if is_english and found.isascii():
         return []
-    long = (term for term in found.split() if len(term) >= _BEGINNING and not (is_english and term.isascii()))
-    return [f"{term[:_BEGINNING]}0" for term in long if term[0].isalpha() and not UNSPACED_TEXT.match(term)]
+    long = [term for term in found.split() if len(term) >= _BEGINNING and not (is_english and term.isascii())]
+    long = (
+        [term for term in long if not UNSPACED_TEXT.match(term)]
+        if not found.isascii() and UNSPACED_TEXT.search(found)
+        else long
+    )
+    return [term[:_BEGINNING] + "0" for term in long if term[0] > "9"]
 
 
 class _Known(dict[str, str]):

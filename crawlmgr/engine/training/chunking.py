@@ -16,7 +16,7 @@ MIN_SIZE = 100
 SMALL = 0.1  # of the size: a smaller section joins its neighbour
 
 _GAP = "\n\n"
-_BREAKS = [re.compile(pattern) for pattern in (r"(?<=\n)", r"(?<=[.!?] )|(?<=[。！？])", r"(?<= )")]  # the best first
+_BREAKS = [re.compile(pattern) for pattern in (r"\n", r"[.!?。！？](?:(?<=[。！？])| )", r" ")]  # the best first
 _TABLE_HEAD = re.compile(r"\|.*\n\|[-:| ]+\n")
 _SENTENCE_START = re.compile(r"(?<=[.!?]) +|(?<=[。！？])|\n+")
 # How bad a place is for a cut. Before a heading it is that heading's level.
@@ -150,8 +150,8 @@ def _atoms(text: str, size: int, measure: Measure, depth: int, badness: int) -> 
     if len(text) < 20 * size and ((own := measure(text)) <= size or len(text) == 1):
         yield own, badness, text
         return
-    halves = [text[: len(text) // 2], text[len(text) // 2 :]]
-    for part in filter(None, _BREAKS[depth].split(text) if depth < len(_BREAKS) else halves):
+    cuts = [found.end() for found in _BREAKS[depth].finditer(text)] if depth < len(_BREAKS) else [len(text) // 2]
+    for part in filter(None, (text[start:end] for start, end in pairwise([0, *cuts, len(text)]))):
         yield from _atoms(part, size, measure, depth + 1, badness)
         badness = min(depth, len(_BREAKS)) + 1
 

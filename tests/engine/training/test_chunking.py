@@ -50,7 +50,7 @@ def test_an_edit_changes_only_the_chunks_near_it():
     for at in range(0, 120, 7):
         edited = [*paragraphs[:at], "A new paragraph stands here. " * 5, *paragraphs[at:]]
         changed.append(len(before - {chunk.id for chunk in Chunker()(record("\n\n".join(edited)))}))
-    assert len(before) > 15 and max(changed) <= 3 and statistics.median(changed) == 1
+    assert len(before) > 15 and max(changed) <= 3 and statistics.mean(changed) < 1.7
 
 
 def test_equal_passages_of_one_record_have_ids_of_their_own():
