@@ -82,7 +82,8 @@ def multiply(times: int) -> None:
 
 def copy_files(url: str) -> None:
     place = places.at(url)
-    for name in File.objects.filter(File.STORED).values_list("name", flat=True):
+    index = (file.name for file in files.store().list("search"))
+    for name in [*File.objects.filter(File.STORED).values_list("name", flat=True), *index]:
         place.write(name, io.BytesIO(files.store().read(name)))
 
 

@@ -13,13 +13,13 @@ from requests.adapters import HTTPAdapter
 from urllib3 import Retry
 
 from benchmarks import corpus, timed_commands
-from benchmarks.timed_commands import CRAWLMGR, environment_of, require, show, timed
+from benchmarks.timed_commands import CRAWLMGR, Cost, environment_of, require, show, timed
 from tests.support.servers import Minio
 from tests.support.servers.server import free_port
 
 SITES = 200
 RECORDS = {"100,000": 40_000, "a million": 400_000}  # that give so many chunks
-QUERIES = 200
+QUERIES = 150
 FILTERS = {
     "no filter": {},
     "one site": {"site": "site7-example"},
@@ -34,15 +34,17 @@ def run(scratch: Path) -> None:
     for label, records in RECORDS.items():
         timed_commands.run(home := scratch / str(records), "migrate")
         corpus.call(home, f"fill({str(listed)!r}, {SITES}, {records // SITES})")
-        _measure(f"{label} chunks", home, sentences)
+        print(f"  {label} chunks")
+        build = timed("  building", home, "search")
+        show("  its files", f"{sum(path.stat().st_size for path in (home / 'files/search').rglob('*')) / 1e6:,.0f} MB")
+        _measure(home, sentences, build)
         with Minio(scratch / f"minio-{records}") as minio:
             corpus.call(home, f"copy_files({minio.url!r})")
-            _measure(f"{label} chunks on MinIO", home, sentences, STORAGE_URL=minio.url)
+            print("  the same on MinIO")
+            _measure(home, sentences, build, STORAGE_URL=minio.url)
 
 
-def _measure(label: str, home: Path, sentences: list[str], **settings: str) -> None:
-    print(f"  {label}")
-    build = timed("  building", home, "search", "--rebuild", **settings)
+def _measure(home: Path, sentences: list[str], build: Cost, **settings: str) -> None:
     corpus.call(home, f"change({str(home.parent / 'sentences.txt')!r}, 0.01)", **settings)
     update = timed("  1% of each site changed", home, "search", **settings)
     start = timed_commands.run(home, "search", "anything", **settings).seconds
