@@ -11,11 +11,22 @@ class AnalyticsConfig(AppConfig):
     def ready(self) -> None:
         from sites.models import Site
         from stages.corpus import publishing
+        from stages.execution import runs
 
         publishing.published.connect(_load_if_approved)
         publishing.published.connect(_index)
         pre_delete.connect(_forget_site, Site)
         pre_delete.connect(_index, Site)
+        runs.ended.connect(_tell_webhook)
+
+
+def _tell_webhook(run: Any, **_: Any) -> None:
+    from analytics.models import AgentCrawl
+    from crawlmgr.db import database
+    from stages.execution.jobs import lifecycle
+
+    if AgentCrawl.objects.filter(run=run).exclude(webhook="").update(tell_at=database.now()):
+        lifecycle.request("agent_webhooks")
 
 
 def _index(**_: Any) -> None:

@@ -16,5 +16,9 @@ class Published(NamedTuple):
 def published() -> dict[int, Published]:
     """By the site's id."""
     columns = ("site_id", "site__slug", "site__tags", "published_id", "published__records", "takedowns")
-    rows = SiteState.objects.filter(published__isnull=False).order_by("site_id").values_list(*columns)
+    rows = (
+        SiteState.objects.filter(published__isnull=False, site__expires_at=None)
+        .order_by("site_id")
+        .values_list(*columns)
+    )
     return {pk: Published(slug, list(tags), rest[0], urls.digest(*rest)) for pk, slug, tags, *rest in rows}

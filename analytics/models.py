@@ -1,3 +1,5 @@
+import uuid
+
 from django.db import models
 from django.utils import timezone
 
@@ -93,3 +95,18 @@ class IndexedSite(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["table", "site_id"], name="one_row_an_indexed_site")]
+
+
+class AgentCrawl(models.Model):
+    """A crawl or a batch that was started through Firecrawl's API. Its site is temporary."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    run = models.OneToOneField("stages.Run", models.CASCADE, related_name="+")
+    is_batch = models.BooleanField(default=False)
+    formats = models.JSONField()
+    expires_at = models.DateTimeField()
+    webhook = models.TextField(blank=True)  # as JSON, and sealed, since its URL and headers may hold secrets
+    user_id = models.BigIntegerField()  # whose secret signs it
+    told = models.PositiveIntegerField(default=0)  # of its events, in their order
+    attempts = models.PositiveSmallIntegerField(default=0)  # at the next
+    tell_at = models.DateTimeField(null=True, db_index=True)

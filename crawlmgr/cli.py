@@ -31,6 +31,7 @@ Records
 
 Managing
   up             start the web interface, scheduler and workers on this machine
+  mcp            serve an agent over standard input and output
   import_sites   add or change sites from a list
   export_sites   write the site list to a file
   create_token   make an API token

@@ -4,6 +4,7 @@ import sys
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -15,6 +16,7 @@ def _into(new: str, old: str, names: str) -> dict[str, str]:
 
 
 _E = "crawlmgr.engine"
+_HAS_APPS = Path(__file__).with_name("settings").is_dir()  # which the light install lacks
 
 # From old names to new. A package takes its modules along, unless they have a line of their own.
 MODULES = {
@@ -126,6 +128,8 @@ class Finder:
     """Goes first in `sys.meta_path`, or a moved package's modules would be loaded a second time."""
 
     def find_spec(self, name: str, path: Any = None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if not (_HAS_APPS or name.startswith("crawlmgr.")):  # `analytics` may then be the user's own package
+            return None
         if (new := new_name(name)) != name:
             return ModuleSpec(name, _Alias(name, new)) if find_spec(new) else None
         spec = PathFinder.find_spec(name, path) if name in NAMES else None

@@ -16,6 +16,7 @@ API_MODULES = [
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index"), name="home"),
     path("", include("crawlmgr.system.urls")),
+    path("", include("analytics.agents.urls")),
     path("admin/", admin.site.urls),
     *(path("api/v1/", include(module)) for module in API_MODULES),
 ]

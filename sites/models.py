@@ -31,6 +31,9 @@ SCHEDULE_FIELDS = ("frequency", "cron", "time_zone", "url_rules")
 class Site(SiteOptions):
     added_at = models.DateTimeField("date added", default=timezone.now, editable=False)
     next_run_at = models.DateTimeField("next run", null=True, editable=False, db_index=True)
+    expires_at = models.DateTimeField(
+        null=True, editable=False, help_text="When a temporary site, which is no part of the corpus, is deleted."
+    )
 
     _stored_schedule: list[Any] | None = None
 
@@ -49,6 +52,11 @@ class Site(SiteOptions):
         site = super().from_db(*args, **kwargs)
         site._stored_schedule = site._schedule_values()
         return site
+
+    @classmethod
+    def lasting(cls) -> "models.QuerySet[Site]":
+        """All but the temporary ones, which count only where they are named."""
+        return cls.objects.filter(expires_at=None)
 
     def complete(self, taken: Container[str] | None = None) -> None:
         """Fill in the name, slug and due time. A bulk insert calls this itself, with the slugs that are in use."""

@@ -18,7 +18,7 @@ def find(reference: str) -> Site | None:
     except ValueError as error:
         plain_word = reference.replace("-", "").replace("_", "").isalnum()
         raise Refused(f"{reference!r} is neither a site's slug nor a URL" if plain_word else str(error)) from None
-    nearby = Site.objects.filter(start_urls__contains=urls.split(url).authority).order_by("id")
+    nearby = Site.lasting().filter(start_urls__contains=urls.split(url).authority).order_by("id")
     matches = [site for site in nearby if urls.key(url) in map(urls.key, site.start_urls)]
     return min(matches, key=lambda site: (url not in site.start_urls, len(site.start_urls)), default=None)
 

@@ -42,6 +42,16 @@ def run_now(user: User, sites: list[Site], *, full: bool = False) -> list[Run]:
     return runs
 
 
+def keep(user: User, site: Site) -> Site:
+    """A temporary site joins the corpus."""
+    with database.writing():
+        if Site.objects.filter(pk=site.pk, expires_at__gt=database.now()).update(expires_at=None):
+            audit.log(user, "kept a temporary site", sites=[site.slug])
+        elif site.expires_at:
+            raise Refused(f"{site.slug} has expired, and is being deleted")
+    return site
+
+
 def pause(user: User, sites: list[Site]) -> None:
     operations.pause(sites)
     audit.log(user, "paused", sites=(site.slug for site in sites))

@@ -69,7 +69,7 @@ def _found(form: SearchForm) -> dict[str, Any]:
 
 def _pickers(request: HttpRequest) -> dict[str, Any]:
     """Each also offers what the URL asks for, so that the form shows what was searched."""
-    published = list(Site.objects.filter(state__published__isnull=False).values_list("slug", "tags"))
+    published = list(Site.lasting().filter(state__published__isnull=False).values_list("slug", "tags"))
     table, languages = layouts.current(layouts.CHUNKS), Counter[str]()
     for counts in table.sites.values_list("languages", flat=True) if table else ():
         languages.update(counts)

@@ -1,5 +1,6 @@
 """The feed of changes in all sites."""
 
+from contextlib import nullcontext
 from typing import Any
 
 from drf_spectacular.utils import extend_schema
@@ -12,6 +13,7 @@ from analytics.datasets.recipe import Recipe, chunk_size
 from analytics.search.searches import ANY, PURPOSES
 from crawlmgr.accounts.models import Role
 from crawlmgr.engine.training.hub import HUB_NAME
+from crawlmgr.web import waiting
 from crawlmgr.web.api.errors import blaming
 from crawlmgr.web.api.views import OneObjectSchema, Resource
 
@@ -66,7 +68,8 @@ class Feed(Resource):
             )
             recipe = Recipe(purpose=asked["purpose"].replace(ANY, ""), chunk_size=size, **own)
         try:
-            page = pages.read(asked["cursor"], recipe, asked["limit"], tag=asked["tag"], site=asked["site"])
+            with waiting.turn() if recipe.vectors else nullcontext():
+                page = pages.read(asked["cursor"], recipe, asked["limit"], tag=asked["tag"], site=asked["site"])
         except pages.TooOld as error:
             raise CursorTooOld(str(error)) from None
         following = replace_query_param(request.build_absolute_uri(), "cursor", page.cursor) if page.has_more else None

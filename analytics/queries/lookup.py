@@ -46,7 +46,7 @@ def _sites_that_may_have(url: str) -> set[Site]:
     sites = set(Site.objects.filter(start_urls__contains=urls.split(url).authority))
     for ids in database.chunks(Site.objects.values_list("id", flat=True)):
         sites.update(Site.objects.filter(pages__key__in=[Page.key_for(pk, url) for pk in ids]))
-    return sites
+    return {site for site in sites if not site.expires_at}
 
 
 def _in_snapshot(snapshot: Snapshot, key: str) -> Iterator[Found]:

@@ -36,7 +36,7 @@ def chosen_sites(references: Iterable[str], tags: Iterable[str]) -> list[Site]:
     for site in named:
         if not published.filter(pk=site.pk).exists():
             raise Refused(f"{site.slug} has published nothing yet; `crawlmgr status {site.slug}` says why")
-    if not (sites := named or list(published)):
+    if not (sites := named or list(published.filter(expires_at=None))):
         raise Refused("no site has published anything yet; `crawlmgr crawl URL` makes a start")
     if wanted := {tag.strip().lower() for tag in tags}:
         sites = [site for site in sites if wanted.intersection(site.tags)]

@@ -16,7 +16,7 @@ from django.conf import settings
 from crawlmgr.errors import Refused
 
 STOP_SECONDS = 30
-THREADS = 16
+THREADS = 32
 
 _PR_SET_PDEATHSIG = 1
 
@@ -54,7 +54,8 @@ class Children:
             process.kill()
 
     def start_web(self, listener: socket.socket) -> None:
-        options = f"--bind fd://{listener.fileno()} --threads {THREADS} --graceful-timeout 2 --log-level warning"
+        threads = os.environ.setdefault("CRAWLMGR_WEB_THREADS", str(THREADS))
+        options = f"--bind fd://{listener.fileno()} --threads {int(threads)} --graceful-timeout 2 --log-level warning"
         self._start("web", f"gunicorn crawlmgr.wsgi {options} --no-control-socket", listener.fileno())
 
     def start_fleet(self) -> None:

@@ -25,7 +25,7 @@ def announce(recipients: Iterable[Recipient], event: Event, summary: str, data: 
 
 def run_ended(run: Run, **signal: object) -> None:
     """A site that has gone wrong raises one alert, and no other until it has had a good run."""
-    if run.status == Run.Status.CANCELLED:
+    if run.status == Run.Status.CANCELLED or run.site.expires_at:
         return
     site, state = run.site, SiteState.objects.select_related("held", "published").get(site_id=run.site_id)
     held = state.held if state.held and state.held.run_id == run.pk else None

@@ -69,6 +69,8 @@ JOBS = [
     "analytics.mongo_sync.Sync",
     "analytics.search.jobs.Indexing",
     "analytics.search.jobs.Embedding",
+    "analytics.agents.jobs.Webhooks",
+    "analytics.agents.jobs.Expiry",
     "stages.upkeep.retention.Retention",
     "crawlmgr.system.takedown.purge.Purge",
     "stages.upkeep.compaction.Compaction",

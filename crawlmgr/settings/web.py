@@ -150,3 +150,6 @@ SPECTACULAR_SETTINGS = {
     # Without the hook that names enums: most are called `status`, and read better in place.
     "POSTPROCESSING_HOOKS": ["crawlmgr.web.api.schema.complete"],
 }
+
+WEB_THREADS = int(number("WEB_THREADS", 8))  # of each web process, as its server is started
+AGENTS_ALLOW_PRIVATE = env.bool("CRAWLMGR_AGENTS_ALLOW_PRIVATE", False)

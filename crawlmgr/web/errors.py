@@ -50,6 +50,8 @@ def _framed(request: HttpRequest, status: int, code: str, title: str, text: str)
 
 def _bare(request: HttpRequest, status: int, code: str, title: str, text: str) -> HttpResponse:
     """Needs no database."""
-    if request.path.startswith("/api/"):
+    if request.path.startswith(("/v1/", "/v2/")):
+        return JsonResponse({"success": False, "code": code, "error": text}, status=status)
+    if request.path.startswith(("/api/", "/mcp")):
         return JsonResponse({"code": code, "detail": text}, status=status)
     return HttpResponse(render_to_string("crawlmgr/error.html", {"title": title, "explanation": text}), status=status)

@@ -18,6 +18,11 @@ def rendered(text: str, base_url: str) -> SafeString:
     return mark_safe(_parser.render(text, {"base": base_url}) if len(text) <= MAX_CHARACTERS else "")
 
 
+def as_html(text: str) -> str:
+    """For a program, with its pictures."""
+    return str(MarkdownIt("js-default").render(text))
+
+
 def _link(renderer: Any, tokens: Any, at: int, options: Any, env: dict[str, str]) -> str:
     target = urls.resolve(tokens[at].attrs["href"], env["base"]) or ""
     return format_html('<a href="{}" rel="noreferrer nofollow">', target) if target.startswith("http") else "<a>"

@@ -16,7 +16,7 @@ from django.utils.cache import add_never_cache_headers
 from django.utils.text import capfirst
 
 from crawlmgr.accounts.models import Role, User
-from crawlmgr.errors import Refused
+from crawlmgr.errors import Overloaded, Refused
 
 View = TypeVar("View", bound=Callable[..., HttpResponseBase])
 Access = Role | Literal["anyone"] | None
@@ -49,6 +49,9 @@ class AdminView:
             response = self.view(request, **arguments)
         except Refused as error:
             response = problem(request, 409, "That cannot be done", sentence(error))
+        except Overloaded as error:
+            response = problem(request, 429, "Try again shortly", sentence(error))
+            response["Retry-After"] = error.retry_seconds
         add_never_cache_headers(response)
         return response
 

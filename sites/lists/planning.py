@@ -73,7 +73,9 @@ class _Planner:
         sites = list(Site.objects.order_by("id"))
         named = {str(row.cells.get("slug") or "").strip(cells.INVISIBLE) for row in site_list.rows}
         self.as_admin = as_admin
-        self.directory = matching.Directory(sites, named)
+        self.directory = matching.Directory(
+            [site for site in sites if not site.expires_at or site.slug in named], named
+        )
         self.taken = {site.slug for site in sites} | named
         self.earlier: dict[object, Change] = {}
         self.plan = ImportPlan(

@@ -231,6 +231,11 @@ class SiteOptions(models.Model):
         ),
         flag="--max-depth N",
     )
+    read_sitemaps = option(
+        Group.SCOPE,
+        models.BooleanField(default=True, help_text="Look for sitemaps and feeds, besides following links."),
+        flag="--read-sitemaps",
+    )
     detect_traps = option(
         Group.SCOPE,
         models.BooleanField(default=True, help_text="Stop following links that keep leading to no new content."),

@@ -42,7 +42,7 @@ def site_list_import(request: HttpRequest) -> HttpResponse:
 
 @admin_view("site-list/export.<slug:list_format>", get=Role.VIEWER)
 def site_list_export(request: HttpRequest, list_format: str) -> StreamingHttpResponse:
-    return downloads.site_list(Site.objects.all(), list_format)
+    return downloads.site_list(Site.lasting(), list_format)
 
 
 def _import(request: HttpRequest, given: dict[str, Any]) -> dict[str, Any]:

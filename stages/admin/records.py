@@ -83,8 +83,10 @@ def start_export(request: HttpRequest, sites: QuerySet[Site], export_format: str
 
 
 def _sites(request: HttpRequest) -> QuerySet[Site]:
-    sites: QuerySet[Site] = SiteFilter({"tag": request.GET.get("tag", "")}, Site.objects.all()).qs
-    return sites.filter(slug=slug) if (slug := request.GET.get("site", "").strip()) else sites
+    slug = request.GET.get("site", "").strip()
+    among = Site.objects.filter(slug=slug) if slug else Site.lasting()
+    sites: QuerySet[Site] = SiteFilter({"tag": request.GET.get("tag", "")}, among).qs
+    return sites
 
 
 def _excerpt(text: str, words: list[str]) -> list[str]:

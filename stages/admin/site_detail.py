@@ -59,6 +59,13 @@ def site_run(request: HttpRequest, slug: str) -> HttpResponse:
     return redirect("admin:run_detail", run.pk)
 
 
+@admin_view("sites/<slug:slug>/keep/", post=Role.OPERATOR)
+def site_keep(request: HttpRequest, slug: str) -> HttpResponse:
+    actions.keep(user_of(request), get_object_or_404(Site, slug=slug))
+    messages.success(request, "The site is now a part of the corpus.")
+    return redirect("admin:site_detail", slug)
+
+
 @admin_view("sites/<slug:slug>/pause/", post=Role.OPERATOR)
 def site_pause(request: HttpRequest, slug: str) -> HttpResponse:
     actions.pause(user_of(request), [get_object_or_404(Site, slug=slug)])

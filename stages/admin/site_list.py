@@ -65,7 +65,7 @@ class SiteAdmin(RoleAdmin):
     change_form_template = "crawlmgr/site_form.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Site]:
-        return site_status.with_state(Site.objects.all())
+        return site_status.with_state(Site.lasting())
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         """Concerns are found for the rows shown alone: as part of the query, sorting would find them for all."""

@@ -20,7 +20,7 @@ _OPTIONS = {option.name: option for option in OPTIONS}
 def consider(run: Run, records: int) -> Callable[[], None]:
     """Reads the run's fates, and gives the function that saves the result in the run's last transaction."""
     dismissed = set(run.site.advice.filter(status=Status.DISMISSED).values_list("kind", flat=True))
-    found = rules.all_for(evidence.of_run(run, records))
+    found = () if run.site.expires_at else rules.all_for(evidence.of_run(run, records))
     new = next((advice for advice in found if advice.kind not in dismissed and is_news(run.site, advice)), None)
 
     def save() -> None:

@@ -37,6 +37,7 @@ class SnapshotSerializer(serializers.ModelSerializer[Snapshot]):
 class ComparisonSerializer(serializers.Serializer[Any]):
     before = serializers.IntegerField(required=False, help_text="A snapshot; by default, the one published earlier.")
     after = serializers.IntegerField(required=False, help_text="By default, the held one or else the published one.")
+    run = serializers.IntegerField(required=False, help_text="Instead of `after`: the snapshot that this run made.")
 
 
 class ApprovalSerializer(serializers.Serializer[Any]):

@@ -54,7 +54,7 @@ class SiteLists(Resource):
     @action(detail=False)
     def export(self, request: Request) -> StreamingHttpResponse:
         """Every site with all its options, in a form that can be imported again."""
-        return downloads.site_list(Site.objects.all(), self.query(ListFormatSerializer)["format"])
+        return downloads.site_list(Site.lasting(), self.query(ListFormatSerializer)["format"])
 
     @extend_schema(request=ImportSerializer, responses=ImportPlanSerializer)
     @action(detail=False, methods=["post"], url_path="import", url_name="import", parser_classes=[MultiPartParser])

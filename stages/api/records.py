@@ -61,9 +61,9 @@ class Records(Resource):
     @extend_schema(parameters=[RecordQuerySerializer], responses=RecordSerializer(many=True))
     def list(self, request: Request) -> Response:
         """Published records. A search reads for a quarter of a second, so follow `next` even after no results."""
-        asked, sites = self.query(RecordQuerySerializer), Site.objects.all()
+        asked, sites = self.query(RecordQuerySerializer), Site.lasting()
         if "site" in asked:
-            sites = sites.filter(pk=get_object_or_404(Site, slug=asked["site"]).pk)
+            sites = Site.objects.filter(pk=get_object_or_404(Site, slug=asked["site"]).pk)
         if "tag" in asked:
             sites = filters.tagged(sites, asked["tag"])
         search = browsing.Search(asked["search"], asked["language"].lower())

@@ -8,6 +8,7 @@ from rest_framework import serializers
 from crawlmgr.engine.outcomes import Reason
 from stages.execution.contract import all_stages
 from stages.models import Run, StageRun
+from stages.on_demand import waits
 from stages.reporting import advice, progress, url_lists
 
 
@@ -47,12 +48,13 @@ class StageRunSerializer(serializers.ModelSerializer[StageRun]):
 class RunSerializer(serializers.ModelSerializer[Run]):
     site = serializers.CharField(source="site.slug")
     stages = serializers.SerializerMethodField(help_text="The latest attempt at each stage.")
+    links = serializers.SerializerMethodField(help_text="Paths of its site's `records`, its `changes` and its `page`.")
 
     class Meta:
         model = Run
         fields = [
             *("id", "site", "status", "stage", "started_by", "full", "created_at", "finished_at"),
-            *("reason", "detail", "stages"),
+            *("reason", "detail", "stages", "links"),
         ]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -62,6 +64,17 @@ class RunSerializer(serializers.ModelSerializer[Run]):
     @extend_schema_field(StageRunSerializer(many=True))
     def get_stages(self, run: Run) -> Any:
         return [self._stage.to_representation(stage_run) for stage_run in run.current_stage_runs().values()]
+
+    def get_links(self, run: Run) -> dict[str, str]:
+        return {
+            "records": f"/api/v1/records/?site={run.site.slug}",
+            "changes": f"/api/v1/sites/{run.site.slug}/changes/?run={run.pk}",
+            "page": f"/admin/runs/{run.pk}/",
+        }
+
+
+class WaitSerializer(serializers.Serializer[Any]):
+    wait = serializers.IntegerField(default=0, min_value=0, help_text=f"Seconds, of which {waits.MAX_SECONDS} count.")
 
 
 def described(run: Run) -> Any:

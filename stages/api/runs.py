@@ -1,5 +1,7 @@
 """Runs, and what became of their URLs."""
 
+from typing import Any
+
 from django.http import Http404
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import mixins, serializers
@@ -18,6 +20,7 @@ from stages import actions
 from stages.api import run_serializers as shapes
 from stages.execution import fates
 from stages.models import Run
+from stages.on_demand import waits
 from stages.reporting import explain, failures, progress, url_lists
 from stages.reporting.filters import RunFilter
 
@@ -32,6 +35,13 @@ class Runs(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
     queryset = progress.with_counts(Run.objects.all())
     serializer_class = shapes.RunSerializer
     filterset_class = RunFilter
+
+    @extend_schema(parameters=[shapes.WaitSerializer])
+    def retrieve(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        """One run. With `wait`, the answer comes when it has ended or the time is up."""
+        if seconds := self.query(shapes.WaitSerializer)["wait"]:
+            waits.for_run(self.get_object().pk, seconds)
+        return super().retrieve(request, *args, **kwargs)
 
     @extend_schema(request=shapes.NewRunSerializer, responses={202: shapes.RunSerializer})
     def create(self, request: Request) -> Response:

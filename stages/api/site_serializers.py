@@ -49,7 +49,7 @@ class SiteSerializer(SiteOptionsSerializer):
     class Meta:
         model = Site
         fields = [
-            *("id", *editing.NAMES, "added_at", "next_run_at"),
+            *("id", *editing.NAMES, "added_at", "next_run_at", "expires_at"),
             *("status", "concern", "latest_run", "records", "secrets"),
         ]
 
@@ -109,7 +109,7 @@ class ChoiceSerializer(serializers.Serializer[Any]):
         conditions = {name: attrs.pop(name) for name in SiteFilter.base_filters if name in attrs}
         if not attrs.pop("all") and not conditions and "sites" not in attrs:
             raise serializers.ValidationError("Name `sites`, give a condition such as `tag`, or set `all`.")
-        sites: QuerySet[Site] = SiteFilter(conditions, Site.objects.all()).qs
+        sites: QuerySet[Site] = SiteFilter(conditions, Site.objects.all() if attrs.get("sites") else Site.lasting()).qs
         if slugs := attrs.get("sites"):
             if missing := set(slugs) - set(Site.objects.filter(slug__in=slugs).values_list("slug", flat=True)):
                 raise serializers.ValidationError({"sites": f"There is no site {min(missing)!r}."})

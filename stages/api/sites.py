@@ -4,14 +4,15 @@ from typing import Any
 
 from django.http import Http404
 from drf_spectacular.utils import extend_schema
-from rest_framework import mixins
+from rest_framework import mixins, serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from crawlmgr.accounts.models import Role
+from crawlmgr.web.api.errors import blaming
 from crawlmgr.web.api.views import Resource
-from sites import editing
+from sites import editing, operations
 from sites.api.options import SiteOptionsSerializer
 from sites.models import Site
 from stages import actions, templates
@@ -22,13 +23,19 @@ from stages.reporting.filters import SiteFilter
 from stages.upkeep import deletion
 
 
+class ReuseSerializer(serializers.Serializer[Any]):
+    reuse = serializers.BooleanField(
+        default=False, help_text="If a site has the first start URL, set the other options on it and answer 200."
+    )
+
+
 class Sites(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
     """Sites, the newest first. A new one needs only `start_urls`."""
 
     roles = {
         **dict.fromkeys(["list", "retrieve", "holdings", "template"], Role.VIEWER),
         **dict.fromkeys(["create", "update", "partial_update", "destroy"], Role.OPERATOR),
-        **dict.fromkeys(["run", "pause", "resume", "preview"], Role.OPERATOR),
+        **dict.fromkeys(["run", "pause", "resume", "preview", "keep"], Role.OPERATOR),
     }
     serializer_class = shapes.SiteSerializer
     filterset_class = SiteFilter
@@ -36,7 +43,7 @@ class Sites(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
     counted = True
 
     def get_queryset(self) -> Any:
-        return site_status.with_concern(site_status.with_state(Site.objects.all()))
+        return site_status.with_concern(site_status.with_state(Site.objects.all() if self.detail else Site.lasting()))
 
     def get_object(self) -> Site:
         """By slug, or else by id."""
@@ -48,8 +55,29 @@ class Sites(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
             raise Http404(f"There is no site {slug!r}.")
         return site
 
+    @extend_schema(parameters=[ReuseSerializer], responses=dict.fromkeys([200, 201], shapes.SiteSerializer))
     def create(self, request: Request) -> Response:
-        return self._answer(actions.save_site(self.user, None, self.body(shapes.SiteSerializer)), 201)
+        """Add a site."""
+        given = self.body(shapes.SiteSerializer)
+        with blaming("start_urls"):
+            known = (
+                self.query(ReuseSerializer)["reuse"]
+                and given.get("start_urls")
+                and operations.find(given["start_urls"][0])
+            )
+        if known:
+            return self._answer(
+                actions.save_site(
+                    self.user, known.pk, {name: one for name, one in given.items() if name != "start_urls"}
+                )
+            )
+        return self._answer(actions.save_site(self.user, None, given), 201)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def keep(self, request: Request, slug: str) -> Response:
+        """Make a temporary site a part of the corpus."""
+        return self._answer(actions.keep(self.user, self.get_object()))
 
     def update(self, request: Request, slug: str) -> Response:
         """Options that are left out stay as they are."""

@@ -108,8 +108,10 @@ class Feed:
         return dict(zip(table["id"].to_pylist(), table["content_hash"].to_pylist(), strict=True))
 
 
-def between(site: Site, before: int | None = None, after: int | None = None) -> Feed:
+def between(site: Site, before: int | None = None, after: int | None = None, run: int | None = None) -> Feed:
     """By snapshot ids. By default, from the one published before to the published one, or from that to a held one."""
+    if run and not (after := site.snapshots.filter(run=run).values_list("id", flat=True).first()):
+        raise Refused(f"run {run} has left no snapshot of {site.slug}")
     state = SiteState.objects.filter(site=site).first()
     newest = after or (state and (state.held_id or state.published_id))
     if not newest:

@@ -35,6 +35,7 @@ _LATER = (
     "prefer",
     "ocr",
     "ocr_languages",
+    "read_sitemaps",
 )
 _SELECTORS = {"content_selector", "remove_selectors", "item_selector", "field_rules"}
 _ROOTS, _PATTERNS = {"start_urls", "scope", "further_folders", "further_hosts"}, {"include", "exclude", "follow_only"}

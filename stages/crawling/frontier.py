@@ -99,7 +99,7 @@ class Frontier:
     def note_landing(self, entry: Entry) -> None:
         if entry.kind == Kind.START and (origin := urls.origin(entry.url)) not in self.checkpoint.landed:
             self.checkpoint.landed.append(origin)
-            if not sources.has_sitemaps(entry.url):
+            if not (self.site.read_sitemaps and sources.has_sitemaps(entry.url)):
                 self.note_seeded(origin)
                 self.checkpoint.probed.append(origin)
 
@@ -141,7 +141,7 @@ class Frontier:
             if entry.url.endswith("/llms.txt"):
                 self._note_start_listing(entry.url)
         for feed in sources.feeds(entry, self._unseen(scan.listings, 0)):
-            if self.checkpoint.feeds < MAX_FEEDS and not self.scope.exclude.match(feed.url):
+            if self.site.read_sitemaps and self.checkpoint.feeds < MAX_FEEDS and not self.scope.exclude.match(feed.url):
                 self.checkpoint.feeds += not self.entries.filter(key=Entry.key_for(self.run.pk, feed.url)).exists()
                 yield feed
         if scan.media and self.scope.yields_record(entry.url):

@@ -96,7 +96,7 @@ class _Sampler:
         if (landed := self._visit(start)) is None:
             return
         seen = {urls.key(start.url), urls.key(landed)}
-        if sources.has_sitemaps(landed):
+        if self.site.read_sitemaps and sources.has_sitemaps(landed):
             *announced, guessed = sources.sitemaps(origin := urls.origin(landed), self.fetcher.rules.robots(origin))
             for found in _first_unseen(chain(announced, self.listings, [guessed]), seen, LISTINGS):
                 self._visit(found)

@@ -21,11 +21,16 @@ PATIENCE = 15  # seconds, for hosts that a crawl or another read holds
 MAX_CACHED_BYTES = MEBIBYTE  # packed
 
 
-def read(urls: list[str], site: Site, max_age: float) -> list[Reading]:
+def read(urls: list[str], site: Site, max_age: float, *, keep_replies: bool = False) -> list[Reading]:
     """With the options of a site. If that is a saved one, only its own hosts are asked."""
     with closing(requester.Requester(site, _ReplyCache(), PATIENCE)) as requests:
         url_reader = UrlReader(
-            requests.fetcher, site.extraction, max_age, site.slug if site.pk else "", partial(_admit, site)
+            requests.fetcher,
+            site.extraction,
+            max_age,
+            site.slug if site.pk else "",
+            partial(_admit, site),
+            keep_replies,
         )
         readings = {url: _read(url_reader, url) for url in dict.fromkeys(urls)}
     return [readings[url] for url in urls]

@@ -12,6 +12,7 @@ from crawlmgr.engine.fetching.client import Client
 from crawlmgr.engine.fetching.fetcher import Fetcher
 from crawlmgr.engine.outcomes import PageError
 from crawlmgr.errors import Refused
+from crawlmgr.web import waiting
 from sites.models import Site
 from stages.corpus.tombstones import Tombstones
 from stages.crawling.gate import HostGate
@@ -29,7 +30,6 @@ class Requester(Slice):
 
     def __init__(self, site: Site, store: Store | None = None, patience: float = 0) -> None:
         self.run, self.site, self.holder = Run(), site, Holder()
-        self._ends_at = time.monotonic() + SECONDS
         try:
             access = site.access(settings.USER_AGENT)
         except PageError as error:
@@ -40,6 +40,9 @@ class Requester(Slice):
         self.fetcher = Fetcher(
             client, self._gate.obey, site.render, cache, is_taken_down=Tombstones().cover, licence=site.licence
         )
+        self._held = ExitStack()
+        self._held.enter_context(waiting.turn())
+        self._ends_at = time.monotonic() + SECONDS
 
     def check(self) -> None:
         super().check()
@@ -53,7 +56,7 @@ class Requester(Slice):
         database.let_go()
 
     def close(self) -> None:
-        with ExitStack() as stack, suppress(*database.OUTAGES):
+        with self._held as stack, suppress(*database.OUTAGES):
             stack.callback(self.holder.close)
             self.fetcher.client.close()
             self._gate.release()

@@ -52,7 +52,7 @@ class Step:
 
 def totals() -> dict[str, int]:
     return {
-        **Site.objects.aggregate(sites=Count("id"), records=Sum("state__published__records", default=0)),
+        **Site.lasting().aggregate(sites=Count("id"), records=Sum("state__published__records", default=0)),
         "unfinished_runs": Run.objects.filter(status__in=Run.UNFINISHED).count(),
     }
 

@@ -103,7 +103,7 @@ def concern_of(site: Site) -> Concern | None:
 def needing_attention(limit: int) -> tuple[list[tuple[Site, Concern]], int]:
     """The gravest few, and how many there are."""
     order = Concern.values
-    found = with_concern(Site.objects.order_by()).values_list("concern", "priority", "id")
+    found = with_concern(Site.lasting().order_by()).values_list("concern", "priority", "id")
     ranked = sorted((order.index(concern), -priority, pk) for concern, priority, pk in found if concern)
     sites = with_state(Site.objects.all()).in_bulk([pk for _, _, pk in ranked[:limit]])
     return [(sites[pk], Concern(order[rank])) for rank, _, pk in ranked[:limit] if pk in sites], len(ranked)

@@ -1,6 +1,7 @@
 import json
 from dataclasses import asdict
 from datetime import date
+from functools import partial
 from typing import Any
 
 from django.core.management.base import CommandParser
@@ -8,7 +9,6 @@ from rich.console import Console
 from rich.text import Text
 
 from analytics.search import operations, searches, status
-from analytics.search.jobs import Embedding, Indexing
 from analytics.search.searches import Hit, Search
 from crawlmgr.accounts.audit import command_user
 from crawlmgr.console import commands
@@ -16,13 +16,9 @@ from crawlmgr.console.terminal import printable
 from crawlmgr.web.formatting import counted
 from sites import operations as site_operations
 from stages.execution import workers
-from stages.execution.jobs import contract, foreground, lifecycle
 from stages.management import display
 from stages.management.display import say
 from stages.management.following import following
-from stages.models import Routine
-
-PATIENCE_SECONDS = 20  # longer than the lease of a killed command lasts
 
 
 class Command(commands.Command):
@@ -52,8 +48,9 @@ class Command(commands.Command):
         out, err = display.console(self.stdout), display.console(self.stderr)
         if options["rebuild"]:
             operations.rebuild(command_user())
-        if not options["no_wait"] and (options["rebuild"] or not search.text or not workers.alive().exists()):
-            _catch_up(err)
+        waits = not options["no_wait"] and (options["rebuild"] or not search.text or not workers.alive().exists())
+        if waits and (waiting := operations.catch_up(partial(following, err))):
+            say(err, waiting, "yellow")
         if not search.text:
             return _report(out, options["json"])
         found = find(search)
@@ -64,22 +61,6 @@ class Command(commands.Command):
         for note in found.notes if found.hits else ["Nothing was found.", *found.notes]:
             say(err, note, "yellow")
         return None
-
-
-def _catch_up(err: Console) -> None:
-    """A failure leaves the index as it was, and the search says that it is behind."""
-    foreground.tidy()
-    for name, is_needed in ((Indexing.name, status.needs_indexing), (Embedding.name, status.needs_embedding)):
-        if not contract.all_kinds()[name].is_wanted():
-            continue
-        with following(err, name) as watch:
-            while is_needed() or lifecycle.unfinished().filter(kind=name).exists():
-                foreground.do(name, watch, PATIENCE_SECONDS)
-                if job := lifecycle.unfinished().filter(kind=name).first():
-                    return say(err, f"{job.title} is waiting: {foreground.waiting_for(job)}", "yellow")
-                if Routine.objects.get(name=name).error:
-                    return None
-    return None
 
 
 def _report(out: Console, as_json: bool) -> None:

@@ -3,7 +3,7 @@
 import functools
 import json
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from crawlmgr.engine.outcomes import PageError
 from crawlmgr.engine.replies import Request
 from crawlmgr.engine.training import hub
 from crawlmgr.errors import Refused, Unavailable
+from crawlmgr.web import waiting
 
 TEXT_SECONDS, QUERY_SECONDS = 120, 5
 MAX_TOKENS = 512
@@ -33,7 +34,8 @@ def of_texts(texts: Sequence[str], check: Callable[[], None] = lambda: None) -> 
 
 
 def of_query(text: str) -> Vectors:
-    vector: Vectors = _embed([settings.EMBEDDING_QUERY_PREFIX + text], QUERY_SECONDS, lambda: None)[0]
+    with waiting.turn(patience=0) if settings.EMBEDDING_URL else nullcontext():
+        vector: Vectors = _embed([settings.EMBEDDING_QUERY_PREFIX + text], QUERY_SECONDS, lambda: None)[0]
     return vector
 
 

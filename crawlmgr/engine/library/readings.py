@@ -28,6 +28,7 @@ class Reading:
     detail: str = ""
     records: list[Record] = field(default_factory=list)
     cached: bool = False
+    reply: Reply | None = field(default=None, repr=False, compare=False)  # if the reader keeps them, and it has records
 
     @property
     def text(self) -> str:
@@ -46,6 +47,7 @@ class UrlReader:
     max_age: float
     source: str = ""  # by default, each URL's host
     admit: Callable[[str], None] = lambda url: None
+    keeps_replies: bool = False
 
     def read(self, typed: str) -> Reading:
         try:
@@ -70,7 +72,10 @@ class UrlReader:
         extract = partial(extract_items, source=source, settings=self.settings)
         with _extracting:
             found = self.fetcher.client.parse(extract, reply)
-        return Reading(url, found.reason, found.detail, [] if isinstance(found, PageError) else found.records, cached)
+        records = [] if isinstance(found, PageError) else found.records
+        return Reading(
+            url, found.reason, found.detail, records, cached, reply if records and self.keeps_replies else None
+        )
 
     def _reply(self, url: str) -> tuple[Reply, bool]:
         cache = self.fetcher.cache

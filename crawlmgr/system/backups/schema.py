@@ -22,6 +22,7 @@ LEFT_OUT = {
     "stages_unit",
     "stages_routine",
     "stages_chorestate",  # its name in earlier versions
+    "analytics_agentcrawl",
     "analytics_epoch",
     "analytics_feedentry",
     "analytics_searchtable",

@@ -24,6 +24,12 @@ class TokenAuthentication(authentication.TokenAuthentication):
         return token.user, token
 
 
+class BearerAuthentication(TokenAuthentication):
+    """The same tokens, as other products' clients send them."""
+
+    keyword = "Bearer"
+
+
 class HasRole(permissions.BasePermission):
     """A view's `roles` gives the least role by action. An action that it leaves out is for admins."""
 

@@ -7,11 +7,12 @@ from typing import Any
 from django.core import exceptions as django
 from django.db import IntegrityError
 from django.http import Http404
+from django.utils.text import capfirst
 from rest_framework import exceptions, serializers
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from crawlmgr.errors import Refused
+from crawlmgr.errors import Overloaded, Refused
 
 
 class Conflict(exceptions.APIException):
@@ -49,6 +50,8 @@ def _translated(error: Exception) -> Exception:
     match error:
         case Refused():
             return Conflict(str(error))
+        case Overloaded():
+            return exceptions.Throttled(error.retry_seconds, f"{capfirst(str(error)).partition(';')[0]}.")
         case IntegrityError():
             return Conflict("Another request changed the same thing at the same time; try again.")
         case django.ValidationError():

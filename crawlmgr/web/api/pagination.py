@@ -9,6 +9,7 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
 from crawlmgr.web import paging
+from crawlmgr.web.api import parameters
 
 MAX_SIZE = 500
 
@@ -21,6 +22,7 @@ class _Place(serializers.Serializer[Any]):
 def place(request: Request) -> tuple[str, int]:
     """The cursor and size that the client asks for."""
     asked = _Place(data=request.query_params)
+    parameters.note(request, asked.fields)
     asked.is_valid(raise_exception=True)
     return asked.validated_data["cursor"], asked.validated_data["page_size"]
 

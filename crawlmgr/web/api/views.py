@@ -1,5 +1,6 @@
 """The base of the API's views."""
 
+import json
 from collections.abc import Mapping
 from typing import Any, ClassVar, cast
 
@@ -11,7 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from crawlmgr.accounts.models import Role, User
-from crawlmgr.web.api import pagination
+from crawlmgr.web.api import pagination, parameters
 from crawlmgr.web.paging import Window
 
 SerializerClass = type[serializers.Serializer[Any]]
@@ -47,7 +48,17 @@ class Resource(viewsets.GenericViewSet[Any]):
         return self._checked(serializer, self.request.data)
 
     def query(self, serializer: SerializerClass) -> dict[str, Any]:
+        parameters.note(self.request, serializer().fields)
         return self._checked(serializer, self.request.query_params)
+
+    def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> Any:
+        if request.query_params and response.status_code < 300:
+            parameters.note(request, self.filterset_class.base_filters if self.filter_backends else ())  # type: ignore[attr-defined]
+            if warnings := parameters.warnings(request):
+                response["Warning"] = ", ".join(f"299 crawlmgr {json.dumps(warning)}" for warning in warnings)
+                if isinstance(getattr(response, "data", None), dict):
+                    response.data = {**response.data, "warnings": warnings}
+        return super().finalize_response(request, response, *args, **kwargs)
 
     def listed(self, window: Window[Any], serializer: SerializerClass) -> Response:
         results = serializer(window.items, many=True, context=self.get_serializer_context()).data

@@ -21,7 +21,7 @@ class Command(commands.Command):
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        path, sites = options["output"], list(Site.objects.all())
+        path, sites = options["output"], list(Site.lasting())
         try:
             extension = formats.check_output(path, lists.EXTENSIONS)
         except ValueError as error:
