@@ -21,6 +21,7 @@ BENCHMARKS = [
     "corpus",
     "year",
     "search",
+    "slow_requests",
 ]
 
 

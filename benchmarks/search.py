@@ -1,21 +1,14 @@
 """Indexing and searching 100,000 and a million chunks, in a folder and on MinIO."""
 
 import random
-import subprocess
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-import requests
-from requests.adapters import HTTPAdapter
-from urllib3 import Retry
 
 from benchmarks import corpus, timed_commands
-from benchmarks.timed_commands import CRAWLMGR, Cost, environment_of, require, show, timed
+from benchmarks.timed_commands import Cost, require, show, timed
 from tests.support.servers import Minio
-from tests.support.servers.server import free_port
 
 SITES = 200
 RECORDS = {"100,000": 40_000, "a million": 400_000}  # that give so many chunks
@@ -50,7 +43,8 @@ def _measure(home: Path, sentences: list[str], build: Cost, **settings: str) -> 
     start = timed_commands.run(home, "search", "anything", **settings).seconds
     show("  its share of the build, without start-up", f"{(update.seconds - start) / (build.seconds - start):.1%}")
     pick = random.Random(0)
-    with _api(home, settings) as (session, url):
+    with timed_commands.serving(home, "reader", **settings) as (session, server):
+        url = f"{server}/api/v1/search/"
         index = session.get(f"{url}index/").json()
         require(not index["behind"], "the index is behind")
         show("  chunks", f"{index['chunks']:,}")
@@ -63,20 +57,3 @@ def _measure(home: Path, sentences: list[str], build: Cost, **settings: str) -> 
                 seconds.append(time.monotonic() - started)
                 require(answer.ok, answer.text)
             show(f"  {name}: half, 95% under", "{:.0f} ms, {:.0f} ms".format(*1000 * np.percentile(seconds, [50, 95])))
-
-
-@contextmanager
-def _api(home: Path, settings: dict[str, str]) -> Iterator[tuple[requests.Session, str]]:
-    environment, port = environment_of(home, CRAWLMGR_API_REQUESTS_PER_MINUTE="100000", **settings), free_port()
-    token = subprocess.check_output(
-        [*CRAWLMGR, "create_token", "reader", "--role", "viewer"], env=environment, text=True
-    )
-    command, nothing = [*CRAWLMGR, "up", "--port", str(port)], subprocess.DEVNULL
-    up = subprocess.Popen(command, env=environment, stdin=nothing, stdout=nothing, stderr=nothing)
-    with up, requests.Session() as session:
-        try:
-            session.headers["Authorization"] = f"Token {token.strip()}"
-            session.mount("http://", HTTPAdapter(max_retries=Retry(connect=10, backoff_factor=0.2)))
-            yield session, f"http://127.0.0.1:{port}/api/v1/search/"
-        finally:
-            up.terminate()

@@ -4,10 +4,17 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import requests
+from requests.adapters import HTTPAdapter
+from urllib3 import Retry
+
 from tests.support.environment import ROOT, SETTINGS
+from tests.support.servers.server import free_port
 
 CRAWLMGR = [sys.executable, str(ROOT / "manage.py")]
 
@@ -44,6 +51,23 @@ def timed(label: str, home: Path, *arguments: object, **settings: str) -> Cost:
     cost = run(home, *arguments, **settings)
     show(label, cost)
     return cost
+
+
+@contextmanager
+def serving(home: Path, user: str, **settings: str) -> Iterator[tuple[requests.Session, str]]:
+    """Runs `up`, and gives a session with the user's token, and the server's URL."""
+    environment, port = environment_of(home, CRAWLMGR_API_REQUESTS_PER_MINUTE="100000", **settings), free_port()
+    token = subprocess.check_output([*CRAWLMGR, "create_token", user], env=environment, text=True)
+    command, nothing = [*CRAWLMGR, "up", "--port", str(port)], subprocess.DEVNULL
+    up = subprocess.Popen(command, env=environment, stdin=nothing, stdout=nothing, stderr=nothing)
+    with up, requests.Session() as session:
+        try:
+            session.headers["Authorization"] = f"Token {token.strip()}"
+            session.mount("http://", HTTPAdapter(max_retries=Retry(connect=10, backoff_factor=0.2)))
+            session.get(f"http://127.0.0.1:{port}/healthz")
+            yield session, f"http://127.0.0.1:{port}"
+        finally:
+            up.terminate()
 
 
 def show(label: str, figure: object) -> None:

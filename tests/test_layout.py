@@ -1,6 +1,7 @@
 """The shape of the source that import-linter does not check."""
 
 import ast
+import tomllib
 
 import pytest
 
@@ -23,3 +24,10 @@ def test_a_package_is_small_and_says_what_belongs_in_it(package):
 def test_one_place_deletes_files_from_storage():
     sources = (path for top in ("crawlmgr", "sites", "stages", "analytics") for path in (ROOT / top).rglob("*.py"))
     assert [path.name for path in sources if "store().delete(" in path.read_text()] == ["disposal.py"]
+
+
+def test_the_light_install_asks_for_the_same_versions():
+    light, full = (
+        tomllib.loads((ROOT / name).read_text())["project"] for name in ("light/pyproject.toml", "pyproject.toml")
+    )
+    assert set(light["dependencies"]) < set(full["dependencies"])

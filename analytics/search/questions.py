@@ -1,7 +1,6 @@
 """What somebody typed into a search box. No input is a mistake."""
 
 import re
-from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +14,7 @@ BEGINNINGS = 0.5  # and that of a word's first letters
 EXACT_TITLE = 0.2  # and of one that a title has in the same form
 QUESTION_WORDS = 3  # fewer are a name or a term, which is wanted as it is
 
+_STEPS = 5  # of a weight
 _PART = re.compile(r'(?<!\S)(-)?["“„«]([^"“”«»]+)["“”»]|(?<!\S)-(\w\S*)|\S+')
 # They are rare in reference text, and so would count for much.
 _ASKING = frozenset(
@@ -62,13 +62,15 @@ class Question:
         weighted += ((term, EXACT_TITLE) for term in as_title(" ".join([*self.phrases, *self.keywords])))
         if len(self.words) >= QUESTION_WORDS:
             weighted += ((term, BEGINNINGS) for term in beginnings(" ".join(own), languages[0]))
-        by_weight = defaultdict(list)
-        for term, weight in sorted(weighted):
-            by_weight[max(0.1, round(weight * vocabulary.weights.get(term, 1), 1))].append(term)
-        parts = [
-            (make.Occur.SHOULD, make.MatchQuery(" ".join(found), "terms", boost=weight))
-            for weight, found in by_weight.items()
+        # A term is weighted by repeating it: Lance skips most rows for one clause, but not for a sum of clauses.
+        repeated = [
+            term
+            for term, weight in sorted(weighted)
+            for _ in range(max(1, round(_STEPS * weight * vocabulary.weights.get(term, 1))))
         ]
+        parts = (
+            [(make.Occur.SHOULD, make.MatchQuery(" ".join(repeated), "terms", boost=1 / _STEPS))] if repeated else []
+        )
         for occur, phrases in ((make.Occur.MUST, self.phrases), (make.Occur.MUST_NOT, self.unwanted)):
             for phrase in phrases:
                 forms = [make.PhraseQuery(form, "terms") for form in {terms(phrase, one) for one in languages}]

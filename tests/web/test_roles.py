@@ -1,10 +1,13 @@
 """Every route against every role. A new route fails here until the table says who may use it."""
 
+from datetime import UTC, datetime
+
 import pytest
 from django.db import transaction
 from django.test import RequestFactory
 from django.urls import URLResolver, get_resolver, reverse
 
+from analytics.models import AgentCrawl
 from analytics.queries import saved
 from analytics.queries.query import Query
 from crawlmgr.accounts import tokens, users
@@ -44,6 +47,7 @@ ROUTES = {
     "admin:site_detail": (VIEWER, NOBODY),
     "admin:site_run": (NOBODY, OPERATOR),
     "admin:site_pause": (NOBODY, OPERATOR),
+    "admin:site_keep": (NOBODY, OPERATOR),
     "admin:site_resume": (NOBODY, OPERATOR),
     "admin:site_delete": (OPERATOR, OPERATOR),
     "admin:site_preview": (NOBODY, OPERATOR),
@@ -102,6 +106,7 @@ ROUTES = {
     "site-template": (VIEWER, NOBODY),
     "site-run": (NOBODY, OPERATOR),
     "site-pause": (NOBODY, OPERATOR),
+    "site-keep": (NOBODY, OPERATOR),
     "site-resume": (NOBODY, OPERATOR),
     "site-preview": (NOBODY, OPERATOR),
     "preview-list": (NOBODY, OPERATOR),
@@ -170,6 +175,13 @@ ROUTES = {
     "user-list": (ADMIN, ADMIN),
     "user-detail": (ADMIN, ADMIN),
     "user-unlock": (NOBODY, ADMIN),
+    "mcp": (NOBODY, VIEWER),  # each tool has a check of its own
+    **dict.fromkeys(["firecrawl-scrape", "firecrawl-map", "firecrawl-crawls", "firecrawl-batches"], (NOBODY, OPERATOR)),
+    "firecrawl-status": (VIEWER, OPERATOR),
+    "firecrawl-errors": (VIEWER, NOBODY),
+    "firecrawl-search": (NOBODY, VIEWER),
+    "firecrawl-credits": (VIEWER, NOBODY),
+    "firecrawl-webhooksecret": (OPERATOR, NOBODY),
 }
 
 
@@ -196,6 +208,11 @@ def address(crawled, user, web):
         "report": "lengths",
         "question": "rank",
         "name": "retention",
+        "version": "v2",
+        "kind": "crawl",
+        "job": AgentCrawl.objects.create(
+            run=crawled.run, formats=[], expires_at=datetime(9000, 1, 1, tzinfo=UTC), user_id=1
+        ).pk,
     }
     routes, other = all_routes(), User.objects.create_user("other")
     stored = {

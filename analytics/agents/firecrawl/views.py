@@ -156,8 +156,8 @@ def _crawl(key: str) -> AgentCrawl:
 
 
 class Status(View):
-    def get(self, request: Request, key: str) -> Response:
-        crawl, paging = _crawl(key), self.given(Paging, request.query_params)
+    def get(self, request: Request, kind: str, job: str) -> Response:
+        crawl, paging = _crawl(job), self.given(Paging, request.query_params)
         found, total = crawls.results(crawl, paging["skip"], min(paging["limit"], crawls.PAGE_DOCUMENTS))
         done, known = (total, total) if crawl.run.is_finished else crawls.progress(crawl.run)
         following = paging["skip"] + len(found)
@@ -178,14 +178,14 @@ class Status(View):
             )
         return Response(answer)
 
-    def delete(self, request: Any, key: str) -> Response:
-        actions.cancel(request.user, _crawl(key).run)
+    def delete(self, request: Any, kind: str, job: str) -> Response:
+        actions.cancel(request.user, _crawl(job).run)
         return Response({"success": True, "status": "cancelled"})
 
 
 class Errors(View):
-    def get(self, request: Request, key: str) -> Response:
-        return Response(crawls.errors(_crawl(key).run))
+    def get(self, request: Request, kind: str, job: str) -> Response:
+        return Response(crawls.errors(_crawl(job).run))
 
 
 class Search(View):
@@ -216,7 +216,7 @@ class WebhookSecret(View):
         return Response({"success": True, "data": {"secret": webhooks.secret_of(request.user.pk)}})
 
 
-_JOB = "(?:crawl|batch/scrape)/(?P<key>[^/]+)"
+_JOB = "(?P<kind>crawl|batch/scrape)/(?P<job>[^/]+)"
 _ROUTES = {
     "scrape": Scrape,
     "map": Map,
