@@ -71,7 +71,7 @@ def test_the_client_crawls_searches_and_follows_the_feed(server, serve, tmp_path
     assert wait_until(lambda: client.search("marlinspike", site=site.slug), pause=0.2)[0].url == web.url
     assert changes() == []
     assert [one.status for one in client.runs(site=site.slug)] == ["succeeded"] * 2
-    with pytest.warns(UserWarning, match="`site`|'site'"):
+    with pytest.warns(UserWarning, match="Did you mean site"):
         client.request("GET", "records/", {"sites": site.slug})
     with pytest.raises(ApiError) as refused:
         client.crawl("nowhere")

@@ -40,6 +40,7 @@ def test_scrape_gives_each_format_and_refuses_by_name(app, manual):
     assert "/private" not in manual.paths
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_map_reads_the_sitemap_and_the_links(app, serve):
     web = serve({"/": page("home", "/linked")})
     web.routes["/sitemap.xml"] = xml(sitemap(f"{web.url}listed"))
@@ -72,10 +73,10 @@ def test_a_crawl_is_paged_tells_its_webhook_and_stays_out_of_the_corpus(app, ser
 
 def test_a_batch_reads_only_its_urls(app, serve):
     web = serve({"/a": page("one", "/c"), "/b": page("two"), "/c": page("three")})
-    job = app.start_batch_scrape([f"{web.url}a", f"{web.url}b", f"{web.url}gone", "no url"], formats=["rawHtml"])
+    job = app.start_batch_scrape([f"{web.url}a", f"{web.url}b", f"{web.url}gone", "http://"], formats=["rawHtml"])
     done = wait_until(lambda: (found := app.get_batch_scrape_status(job.id)).status == "completed" and found, pause=0.3)
     assert {one.raw_html for one in done.data} == {web.routes["/a"].body, web.routes["/b"].body}
-    assert job.invalid_urls == ["no url"] and not {"/c", "/sitemap.xml"} & set(web.paths)
+    assert job.invalid_urls == ["http://"] and not {"/c", "/sitemap.xml"} & set(web.paths)
     assert [one.url for one in app.get_batch_scrape_errors(job.id).errors] == [f"{web.url}gone"]
 
 
