@@ -20,7 +20,15 @@ PASSWORD = "a long mooring line"
 
 def run(scratch: Path) -> None:
     home = scratch / "home"
-    command = [*timed_commands.CRAWLMGR, "createsuperuser", "--no-input", "--username", "keeper"]
+    command = [
+        *timed_commands.CRAWLMGR,
+        "createsuperuser",
+        "--no-input",
+        "--username",
+        "keeper",
+        "--email",
+        "keeper@example.com",
+    ]
     subprocess.run(
         command, env=environment_of(home, DJANGO_SUPERUSER_PASSWORD=PASSWORD), check=True, capture_output=True
     )
