@@ -7,6 +7,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import requests
 
@@ -55,7 +56,8 @@ def run(scratch: Path) -> None:
 
         def keep_reading(site: WebSite) -> list[int]:
             """Sooner again than Retry-After asks, as careless clients do."""
-            statuses, asked = [], {"urls": [site.url], "allow_private": True, "max_age": 0}
+            statuses = []
+            asked: dict[str, Any] = {"urls": [site.url], "allow_private": True, "max_age": 0}
             while time.monotonic() < end:
                 statuses.append(requests.post(f"{url}/api/v1/read/", json=asked, headers=api.headers).status_code)
                 time.sleep(1)

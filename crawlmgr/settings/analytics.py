@@ -1,5 +1,7 @@
 """The analytics stage, queries, the link graph and search."""
 
+from importlib.util import find_spec
+
 from crawlmgr.config.environment import env, number
 from crawlmgr.engine.limits import MEBIBYTE
 
@@ -11,7 +13,7 @@ QUERY_ROWS = max(1, int(number("QUERY_ROWS", 10_000)))
 QUERY_BYTES = int(number("QUERY_MB", 512) * MEBIBYTE)
 QUERY_SCAN_BYTES = int(number("QUERY_SCAN_MB", 4096) * MEBIBYTE)
 
-SEARCH = env.bool("CRAWLMGR_SEARCH", True)  # whether workers keep the index up to date
+SEARCH = env.bool("CRAWLMGR_SEARCH", bool(find_spec("lance")))  # whether workers keep the index up to date
 SEARCH_CACHE_BYTES = int(number("SEARCH_CACHE_MB", 512) * MEBIBYTE)
 EMBEDDING_MODEL = env.str("CRAWLMGR_EMBEDDING_MODEL", "").strip()
 EMBEDDING_URL = env.str("CRAWLMGR_EMBEDDING_URL", "").strip()

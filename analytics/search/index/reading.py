@@ -10,7 +10,7 @@ from django.conf import settings
 
 from analytics.models import SearchTable
 from analytics.search.index import layouts
-from crawlmgr.errors import Unavailable
+from crawlmgr.errors import Refused, Unavailable
 from crawlmgr.servers.passwords import conceal
 from stages import files
 
@@ -22,8 +22,10 @@ def lance() -> Any:
     os.environ.setdefault("LANCE_LOG", "error")
     os.environ.setdefault("LANCE_FTS_PARTITION_SIZE", "256")  # MiB of memory for building an index
     os.environ.setdefault("LANCE_FTS_NUM_SHARDS", "1")
-    import lance
-
+    try:
+        import lance
+    except ModuleNotFoundError:
+        raise Refused("search needs the package pylance, which has no build for this system") from None
     return lance
 
 
