@@ -9,7 +9,7 @@ from stages.models import Tombstone
 from tests.support.crawling import crawl
 from tests.support.web import page, redirect
 
-pytestmark = pytest.mark.usefixtures("state", "duckdb_in_process")
+pytestmark = [pytest.mark.usefixtures("state", "duckdb_in_process"), pytest.mark.one_database]
 
 
 @pytest.fixture

@@ -22,6 +22,8 @@ from tests.support.environment import SERVICES
 from tests.support.processes import read_jsonl
 from tests.support.web import prose
 
+pytestmark = pytest.mark.one_database
+
 LONG = re.sub("</?p>", "\n", prose("manual", 12))
 CC = "https://creativecommons.org/licenses/by/4.0/"
 

@@ -19,7 +19,7 @@ from tests.support.crawling import crawl
 from tests.support.jobs import purge
 from tests.support.web import Answer, page, redirect, tree
 
-pytestmark = pytest.mark.usefixtures("state")
+pytestmark = [pytest.mark.usefixtures("state"), pytest.mark.one_database]
 
 OUTSIDE = "http://127.0.0.1:9/elsewhere"  # out of scope, so it is never asked for
 

@@ -8,6 +8,8 @@ from analytics.queries.query import Query
 from crawlmgr.errors import Refused
 from stages.models import File, Tombstone
 
+pytestmark = pytest.mark.one_database
+
 
 @pytest.fixture
 def sql(publish):

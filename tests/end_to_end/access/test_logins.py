@@ -14,6 +14,8 @@ from tests.support.crawling import add_site, crawl, finish
 from tests.support.proxy import Proxy
 from tests.support.web import Answer, page, redirect
 
+pytestmark = pytest.mark.one_database
+
 BASIC = "Basic " + base64.b64encode("keeper:pässword:1".encode()).decode()
 WAYS = {
     "headers": ("X-Api-Key: key-0123456789\nAccept-Language: en", "X-Api-Key", "key-0123456789"),

@@ -14,6 +14,8 @@ from sites.models import Site
 from tests.support.crawling import crawl
 from tests.support.web import Answer, page, redirect, text
 
+pytestmark = pytest.mark.one_database
+
 TRICKY = '=HYPERLINK("x"), naïve\u2028橋'
 
 

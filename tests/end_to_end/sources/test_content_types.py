@@ -17,6 +17,8 @@ from tests.support.documents import MP4, PNG, docx
 from tests.support.processes import read_jsonl
 from tests.support.web import Answer, page, pdf, text, xml
 
+pytestmark = pytest.mark.one_database
+
 UNTYPED = "application/octet-stream"
 MARKDOWN = (
     "---\ntitle: 'Knots'\n---\n\n<p>See [the log](log.txt).</p> [![A bowline](bowline.png)](/data.json)\n\n"

@@ -13,6 +13,8 @@ from tests.support.documents import zipped
 from tests.support.processes import read_jsonl
 from tests.support.web import Answer, text
 
+pytestmark = pytest.mark.one_database
+
 PROFILE = "https://www.linkedin.com/in/ada"
 POST = "https://www.linkedin.com/feed/update/urn%3Ali%3Ashare%3A"
 EXPORT = {

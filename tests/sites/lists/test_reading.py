@@ -13,6 +13,8 @@ from crawlmgr.errors import Refused
 from sites import lists
 from sites.lists import limits
 
+pytestmark = pytest.mark.one_database
+
 TABLE = "name,start_url,frequency,analytics\nCafé,example.com,weekly,yes\nDocs,https://example.org/a/,daily,no\n"
 SITES = [("Café", ["https://example.com/"], "weekly", True), ("Docs", ["https://example.org/a/"], "daily", False)]
 ROWS = [line.split(",") for line in TABLE.splitlines()]

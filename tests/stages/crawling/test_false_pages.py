@@ -1,6 +1,10 @@
+import pytest
+
 from crawlmgr.engine.outcomes import Reason
 from tests.support.crawling import crawl
 from tests.support.web import Answer, page, prose
+
+pytestmark = pytest.mark.one_database
 
 CHALLENGE = (
     "<title>Just a moment...</title><h1>Checking your browser</h1><p>Enable JavaScript and cookies to continue</p>"

@@ -9,6 +9,8 @@ from stages.crawling import probes
 from tests.support.crawling import crawl, rerun
 from tests.support.web import Answer, page, redirect, sitemap, text, xml
 
+pytestmark = pytest.mark.one_database
+
 PAGES = {"/docs/": page("home"), "/docs/orphan": page("the orphan")}
 MAP = xml(sitemap("/docs/orphan"))
 LLMS = text("# Quay\n\n> It has a `<title>` too.\n\n- [Cranes](/docs/orphan): lifting\n")

@@ -10,6 +10,8 @@ from sites.models import Site
 from tests.support.crawling import crawl, rerun
 from tests.support.web import Answer, page, text
 
+pytestmark = pytest.mark.one_database
+
 NO_AI, FREE = '<prohibits type="usage">ai-all</prohibits>', '<permits type="usage">all</permits>'
 PAID = '<payment type="crawl"><amount currency="USD">0.015</amount></payment>'
 

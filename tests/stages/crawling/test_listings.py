@@ -8,6 +8,8 @@ from crawlmgr.engine.outcomes import Reason
 from tests.support.crawling import crawl
 from tests.support.web import Answer, page, redirect, sitemap, text, xml
 
+pytestmark = pytest.mark.one_database
+
 RSS = "<rss version='2.0'><channel><title>News</title><item><link>{}</link></item></channel></rss>"
 ATOM = "<feed xmlns='http://www.w3.org/2005/Atom'><entry><link href='{}'/></entry></feed>"
 PACKED = gzip.compress(sitemap("/orphan").encode())

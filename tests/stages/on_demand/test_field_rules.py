@@ -12,6 +12,8 @@ from stages.models import Run
 from tests.support.crawling import add_site, crawl, finish, rerun
 from tests.support.web import Answer, page, prose
 
+pytestmark = pytest.mark.one_database
+
 RULES = ["name required = h2", "price number required = .price", "link url = a"]
 LIVE = {"X-Refresh": "1"}
 

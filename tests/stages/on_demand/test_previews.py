@@ -3,12 +3,16 @@
 from dataclasses import replace
 from itertools import pairwise
 
+import pytest
+
 from crawlmgr.db import database
 from sites.models import Site
 from stages.execution.leases import Holder
 from stages.models import Host, Lease, Page, Run
 from tests.support.crawling import add_site
 from tests.support.web import Answer, page, redirect, sitemap, text, xml
+
+pytestmark = pytest.mark.one_database
 
 
 def preview(api, url, **options):
