@@ -83,7 +83,7 @@ def test_a_site_goes_from_its_url_to_downloaded_records(crawlmgr, serve, tab):
 
     tab.get_by_role("link", name="Browse records").click()
     tab.get_by_role("link", name="spring tides").click()
-    expect(tab.locator("pre")).to_contain_text("img src=x onerror=alert(1)")
+    expect(tab.locator("#content")).to_contain_text("<img src=x onerror=alert(1)>")
 
     tab.get_by_role("link", name="API reference").click()
     expect(tab.get_by_text("Queue a run", exact=True)).to_be_visible()
