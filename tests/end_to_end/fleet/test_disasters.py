@@ -1,6 +1,7 @@
 """Runs finish unaided, whatever dies."""
 
 import contextlib
+import json
 import signal
 import sqlite3
 import time
@@ -68,6 +69,10 @@ def test_every_run_ends_as_an_undisturbed_one(new_fleet, servers, serve, crawlmg
         for one in (fleet, crawlmgr)
     ]
     assert counts[0] == counts[1]
+    wait_until(lambda: not json.loads(fleet("search", "--no-wait", "--json").stdout)["behind"], 120, 1)
+    crawlmgr("search")
+    ours, calm = (one("shell", "-v0", "--command", CHUNK_IDS).stdout.split() for one in (fleet, crawlmgr))
+    assert ours == calm and len(ours) > 1000
 
 
 def test_a_run_survives_promotion_of_the_standby(new_fleet, serve, tmp_path):
