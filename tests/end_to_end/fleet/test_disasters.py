@@ -16,6 +16,7 @@ from tests.support.web import Answer, page, redirect, tree
 
 pytestmark = [pytest.mark.services, pytest.mark.xdist_group("fleet"), pytest.mark.timeout(600)]
 
+CHUNK_IDS = "from tests.support.index import passages; print(*sorted(one['chunk_id'] for one in passages()))"
 ODD = {"/p5": Answer(status=404), "/p6": redirect("/p7"), "/p8": page("page 9")}
 
 
