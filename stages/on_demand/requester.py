@@ -34,14 +34,15 @@ class Requester(Slice):
             access = site.access(settings.USER_AGENT)
         except PageError as error:
             raise Refused(str(error)) from None
-        self._gate = _PatientGate(self, patience)
-        cache = Cache(store, access, str(site.render)) if store else None
-        client = Client(self._gate, access, settings.LIMITS)
-        self.fetcher = Fetcher(
-            client, self._gate.obey, site.render, cache, is_taken_down=Tombstones().cover, licence=site.licence
-        )
-        self._held = ExitStack()
-        self._held.enter_context(waiting.turn())
+        with ExitStack() as held:
+            held.enter_context(waiting.turn())  # first, so that a request that is turned away costs nothing
+            self._gate = _PatientGate(self, patience)
+            cache = Cache(store, access, str(site.render)) if store else None
+            client = Client(self._gate, access, settings.LIMITS)
+            self.fetcher = Fetcher(
+                client, self._gate.obey, site.render, cache, is_taken_down=Tombstones().cover, licence=site.licence
+            )
+            self._held = held.pop_all()
         self._ends_at = time.monotonic() + SECONDS
 
     def check(self) -> None:
