@@ -12,7 +12,9 @@ TASKS = 2
 
 def main(texts: str, work: str) -> None:
     names = ("readers", "writers", "filters", "dedup", "dedup.minhash", "formatters")
-    readers, writers, filters, dedup, minhash, formatters = (import_module(f"datatrove.pipeline.{one}") for one in names)
+    readers, writers, filters, dedup, minhash, formatters = (
+        import_module(f"datatrove.pipeline.{one}") for one in names
+    )
     config = minhash.MinhashConfig()
 
     def run(name: str, tasks: int, *steps: Any) -> None:
@@ -30,7 +32,9 @@ def main(texts: str, work: str) -> None:
         writers.JsonlWriter(f"{work}/filtered"),
         dedup.MinhashDedupSignature(f"{work}/signatures", config=config),
     )
-    run("buckets", config.num_buckets, dedup.MinhashDedupBuckets(f"{work}/signatures", f"{work}/buckets", config=config))
+    run(
+        "buckets", config.num_buckets, dedup.MinhashDedupBuckets(f"{work}/signatures", f"{work}/buckets", config=config)
+    )
     run("clusters", 1, dedup.MinhashDedupCluster(f"{work}/buckets", f"{work}/remove", config=config))
     run(
         "write",

@@ -12,6 +12,7 @@ USAGE = """usage: crawlmgr COMMAND [options]
 Crawling
   demo           crawl a small bundled site, with no network
   crawl          crawl sites by URL, slug or tag, and write their records
+  import_warc    make sites of the pages in WARC and WACZ files, with no request
   rerun          repeat a stage of a site's latest run
   status         show runs and their counts
   advice         list, apply or dismiss the changes that runs have suggested
@@ -22,7 +23,9 @@ Crawling
 
 Records
   search         find the passages that answer a question
-  export         write the published records to a file
+  export         write the published records to a file, or as a dataset
+  recipes        save the options of a training set, and build it
+  datasets       show the datasets, and what each one dropped
   feed           write what has changed since the last time, as records or chunks
   extract        turn HTML, PDF, WARC and other files into records
   query          count, search and group records, or look up a URL

@@ -17,8 +17,9 @@ class Discover(Stage):
 
     def work(self, slice: Slice) -> None:
         from stages.crawling.crawler import drain
+        from stages.importing import replaying
 
-        if drain(slice, Entry.Kind.LISTING):
+        if replaying.discover(slice) if slice.run.source_import else drain(slice, Entry.Kind.LISTING):
             with slice.transaction():
                 slice.finish_stage()
 

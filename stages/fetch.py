@@ -16,8 +16,9 @@ class Fetch(Stage):
 
     def work(self, slice: Slice) -> None:
         from stages.crawling.crawler import drain
+        from stages.importing import replaying
 
-        if drain(slice, Entry.Kind.PAGE):
+        if replaying.fetch(slice) if slice.run.source_import else drain(slice, Entry.Kind.PAGE):
             url_list = _save_url_list(slice)
             with slice.transaction():
                 url_list.save()

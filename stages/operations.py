@@ -102,6 +102,8 @@ def cancel_job(job: Job) -> Job:
     with database.writing():
         if (unfinished := job_contract.lock(job.pk)) is None:
             raise Refused(f"{job} has already ended")
+        if (kind := job_contract.all_kinds().get(job.kind)) and not kind.can_be_cancelled(unfinished):
+            raise Refused(f"{job} is in its last step, which must not be left half done")
         job_lifecycle.end(unfinished, Job.Status.CANCELLED, "it was cancelled")
     return unfinished
 
@@ -128,6 +130,10 @@ def _stages_to_repeat(run: Run, previous: dict[str, StageRun], stage: str, faile
         raise Refused(f"{run.site.slug} has no stage {stage!r}; its stages are {', '.join(names)}")
     if not run.is_finished:
         raise Refused(f"{run.site.slug} has an unfinished run; wait for it, or cancel it")
+    if run.source_import and all_stages()[stage].queue is Queue.FETCH:
+        raise Refused(
+            f"the pages of {run.site.slug} were imported, so {stage} cannot be repeated; import or crawl again"
+        )
     start = names.index(stage)
     if failed_only and stage == "fetch" and previous["discover"].outcomes[Outcome.FAILED]:  # sitemaps are fetched too
         start = names.index("discover")

@@ -1,5 +1,5 @@
-"""The admin's query tool, reports and search."""
+"""The admin's query tool, reports, search, recipes and datasets."""
 
-from analytics.admin import queries, reports, search
+from analytics.admin import datasets, queries, recipes, reports, search
 
-__all__ = ["queries", "reports", "search"]
+__all__ = ["datasets", "queries", "recipes", "reports", "search"]

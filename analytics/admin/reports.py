@@ -1,4 +1,4 @@
-"""A site's reports and link graph, and the list of datasets."""
+"""A site's reports and link graph."""
 
 from typing import Any
 
@@ -10,13 +10,11 @@ from django.http.response import HttpResponseBase
 from analytics.admin import answers
 from analytics.graph import questions
 from analytics.graph.questions import Question
-from analytics.models import Dataset
 from analytics.queries import reports
 from analytics.queries.results import Result
 from crawlmgr.accounts.models import Role
 from crawlmgr.errors import Refused
-from crawlmgr.web import paging
-from crawlmgr.web.views import admin_view, show
+from crawlmgr.web.views import admin_view
 from sites import operations as site_operations
 from sites.models import Site
 
@@ -57,12 +55,6 @@ def site_links(request: HttpRequest) -> HttpResponseBase:
     ready = chosen["slug"] and (url or not needs_url)
     context = {"questions": QUESTIONS, "question": question, "needs_url": needs_url, "no_chart": True}
     return answers.respond(request, "links", "Link graph", ask if ready else None, **context, **chosen)
-
-
-@admin_view("datasets/", get=Role.VIEWER)
-def dataset_list(request: HttpRequest) -> HttpResponseBase:
-    window = paging.newest_first(Dataset.objects.defer("snapshots"), request.GET.get("cursor", ""))
-    return show(request, "analytics/datasets", "Datasets", window=window)
 
 
 def _chosen_site(request: HttpRequest) -> dict[str, Any]:

@@ -1,14 +1,13 @@
-"""A site's reports and link graph, and the list of datasets."""
+"""A site's reports and link graph."""
 
 from django.http.response import HttpResponseBase
 from drf_spectacular.utils import extend_schema
-from rest_framework import mixins, serializers
+from rest_framework import serializers
 from rest_framework.request import Request
 
 from analytics.api.answers import RESPONSES, FormatSerializer, respond
 from analytics.graph import questions
 from analytics.graph.questions import Question
-from analytics.models import Dataset
 from analytics.queries import reports
 from crawlmgr.accounts.models import Role
 from crawlmgr.web.api.views import Resource
@@ -24,15 +23,6 @@ class LinksQuerySerializer(FormatSerializer):
     url = serializers.CharField(default="", help_text="The page that `to` and `from` are about.")
     hops = serializers.IntegerField(default=1, min_value=1, max_value=questions.MAX_HOPS)
     limit = serializers.IntegerField(required=False, min_value=1, help_text="Rows; by default, 100.")
-
-
-class DatasetSerializer(serializers.ModelSerializer[Dataset]):
-    class Meta:
-        model = Dataset
-        fields = [
-            *("id", "destination", "sites", "snapshots", "settings", "records"),
-            *("created_by", "created_at", "finished_at"),
-        ]
 
 
 class _OfSite(Resource):
@@ -55,12 +45,3 @@ class Links(_OfSite):
         site, asked = self.get_object(), self.query(LinksQuerySerializer)
         question = Question(asked["question"])
         return respond(self, lambda: questions.ask(site, question, asked["url"], asked["hops"], asked.get("limit")))
-
-
-class Datasets(mixins.ListModelMixin, Resource):
-    """The sharded exports that `crawlmgr export --to` has written."""
-
-    roles = {"list": Role.VIEWER}
-    queryset = Dataset.objects.all()
-    serializer_class = DatasetSerializer
-    counted = True

@@ -1,1 +1,1 @@
-"""Exports for training: filtered, masked, chunked and sharded."""
+"""Training sets: recipes, their builds, and what each build dropped."""

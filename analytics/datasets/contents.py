@@ -4,6 +4,8 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
 
+from django.db.models import QuerySet
+
 from analytics.models import Dataset, DatasetPages
 from crawlmgr.db import database
 from crawlmgr.engine import urls
@@ -18,8 +20,11 @@ class Contents:
         self._unsaved: dict[str, bytearray] = defaultdict(bytearray)
 
     def add(self, url: str) -> None:
-        digests, digest = self._unsaved[urls.host(url)[-255:]], _digest(urls.key(url))
-        if not digests.endswith(digest):  # as it does for the second chunk of a page
+        self.add_digest(urls.host(url), digest_of(url))
+
+    def add_digest(self, host: str, digest: bytes) -> None:
+        digests = self._unsaved[host[-255:]]
+        if not digests.endswith(digest):  # as it does for the second item of a page
             digests += digest
 
     def save(self) -> None:
@@ -32,15 +37,21 @@ class Contents:
         self._unsaved.clear()
 
 
-def holding(tombstones: Tombstones) -> list[Dataset]:
-    return list(Dataset.objects.filter(id__in=set(_holding(tombstones))))
+def digest_of(url: str) -> bytes:
+    return _digest(urls.key(url))
 
 
-def _holding(tombstones: Tombstones) -> Iterator[int]:
+def holding(tombstones: Tombstones, only: Dataset | None = None) -> list[Dataset]:
+    noted = only.pages.all() if only else DatasetPages.objects.all()
+    found = set(_holding(tombstones, noted)) if tombstones else ()
+    return list(Dataset.objects.filter(id__in=found).defer("manifest", "pieces"))
+
+
+def _holding(tombstones: Tombstones, noted: QuerySet[DatasetPages]) -> Iterator[int]:
     wanted = set(map(_digest, tombstones.keys))
     hosts_of_keys = {urls.host(f"https://{key}")[-255:] for key in tombstones.keys}
-    for host in list(DatasetPages.objects.values_list("host", flat=True).distinct()):
-        pages = DatasetPages.objects.filter(host=host)
+    for host in list(noted.values_list("host", flat=True).distinct()):
+        pages = noted.filter(host=host)
         if any(f".{host}".endswith(f".{domain}") for domain in tombstones.domains):
             yield from pages.values_list("dataset", flat=True)
         elif host in hosts_of_keys:

@@ -21,8 +21,8 @@ class Changes:
     """A removal's id is the beginning of the ids that go: one chunk's, or that of a record with all its chunks."""
 
     def __init__(self, recipe: Recipe) -> None:
-        if recipe.similarity is not None:
-            raise Refused("--dedupe judges all records together, so it cannot go with --since")
+        if recipe.judges_together:
+            raise Refused("--dedupe and --not-in judge all records together, so they cannot go with --since")
         self._recipe, self._selection = recipe, Selection([], recipe)
         self.kind = extended(self._selection.kind, change=str)
 

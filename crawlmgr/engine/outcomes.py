@@ -41,6 +41,7 @@ class Reason(StrEnum):
     LISTED = "listed", DONE, "listed in a sitemap or feed"
     KNOWN = "known", DONE, "known from an earlier run"
     LINKED = "linked", DONE, "linked from a page"
+    ARCHIVED = "archived", DONE, "in an imported archive"
     EMBEDDED = "embedded", DONE, "an image or video on a page"
     REDIRECT_TARGET = "redirect_target", DONE, "the target of a redirect"
     LISTING_READ = "listing_read", DROPPED, "a sitemap or feed, read for its URLs"

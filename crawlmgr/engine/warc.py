@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import logging
+import re
 import uuid
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -55,27 +56,49 @@ def read_response(record: bytes) -> Reply:
 
 def read_file(stream: IO[bytes], limit: int, document_limit: int = 0) -> Iterator[tuple[Reply, PageError | None]]:
     """The successful replies in anybody's WARC file, each with the reason why its body cannot be had, if any."""
+    for reply, record in replies_in(stream):
+        if record.rec_type != "revisit" and 200 <= reply.status < 300:
+            yield reply, read_body(record, reply, limit, document_limit)
+
+
+def replies_in(stream: IO[bytes]) -> Iterator[tuple[Reply, Any]]:
+    """All of them, without their bodies, each with warcio's record. A damaged file raises `ValueError`."""
     from warcio.exceptions import ArchiveLoadFailed
 
     try:
         for record in _records_in(stream):
             http, url = record.http_headers, record.rec_headers.get_header("WARC-Target-URI", "")
-            if record.rec_type == "response" and http and http.get_statuscode().startswith("2"):
-                reply = Reply(url, 206 if http.get_statuscode() == "206" else 200, http.headers)
-            elif record.rec_type == "resource" and url.startswith(("http", "file", "ftp")):
+            if (
+                record.rec_type in ("response", "revisit")
+                and http
+                and re.fullmatch(r"[2-5]\d\d", http.get_statuscode())
+            ):
+                status = int(http.get_statuscode())
+                reply = Reply(url, 200 if status < 300 and status != 206 else status, http.headers)
+            elif record.rec_type in ("resource", "revisit") and url.startswith(("http", "file", "ftp")):
                 reply = Reply(url, 200, [("Content-Type", record.content_type or "")])
             else:
                 continue
             reply.fetched_at = datetime.fromisoformat(record.rec_headers.get_header("WARC-Date", "")).astimezone(UTC)
-            failure = None
-            try:
-                most = max(limit, document_limit) if content.is_document(reply) else limit
-                reply.body = payloads.body_of(reply, _payload(record, reply, most), most)
-            except PageError as error:
-                failure = PageError(error.reason, error.detail)  # without the traceback, which holds the payload
-            yield reply, failure
+            yield reply, record
     except (ArchiveLoadFailed, EOFError) as error:
-        raise ValueError(f"a damaged WARC file: {' '.join(str(error).split())[:120]}") from None
+        raise _damaged(error) from None
+
+
+def read_body(record: Any, reply: Reply, limit: int, document_limit: int = 0) -> PageError | None:
+    """Gives the reply its body, or says why it cannot be had."""
+    try:
+        most = max(limit, document_limit) if content.is_document(reply) else limit
+        reply.body = payloads.body_of(reply, _payload(record, reply, most), most)
+    except PageError as error:
+        return PageError(error.reason, error.detail)  # without the traceback, which holds the payload
+    except EOFError as error:
+        raise _damaged(error) from None
+    return None
+
+
+def _damaged(error: Exception) -> ValueError:
+    return ValueError(f"a damaged WARC file: {' '.join(str(error).split())[:120]}")
 
 
 def _payload(record: Any, reply: Reply, limit: int) -> bytes:

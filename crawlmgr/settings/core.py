@@ -65,10 +65,13 @@ STAGES = [
 ]
 JOBS = [
     "stages.corpus.export_jobs.BuildExports",
+    "stages.importing.job.ImportArchives",
     "stages.upkeep.deletion.RemoveFiles",
     "analytics.mongo_sync.Sync",
     "analytics.search.jobs.Indexing",
     "analytics.search.jobs.Embedding",
+    "analytics.datasets.build.job.BuildDataset",
+    "analytics.datasets.upkeep.Upkeep",
     "analytics.agents.jobs.Webhooks",
     "analytics.agents.jobs.Expiry",
     "stages.upkeep.retention.Retention",
@@ -79,6 +82,7 @@ JOBS = [
     "crawlmgr.system.backups.job.Backup",
 ]
 CHORES: list[str] = []  # more of the same, under the name that earlier versions had
+EXPLAINERS = ["analytics.datasets.funnel.notes_on"]  # what else `why` says of a site's URL
 USER_AGENT = user_agent(env.str("CRAWLMGR_CONTACT", "").strip())
 LIMITS = environment.limits()
 PROCESSES = environment.cores()

@@ -64,6 +64,12 @@ class Place(ABC):
     def delete(self, name: str) -> None:
         """Remove a file, or a folder that holds no files. It need not exist."""
 
+    def move(self, name: str, to: str) -> None:
+        """Replacing any file of that name."""
+        with self.writing(to) as file:
+            self.download(name, file)
+        self.delete(name)
+
     @abstractmethod
     def locate(self, name: str) -> tuple[str, dict[str, str]]:
         """A path or URL, with the options by which Rust's object_store opens it."""

@@ -31,6 +31,12 @@ class Folder(Place):
                 content.seek(0)
                 shutil.copyfileobj(content, file)
 
+    def move(self, name: str, to: str) -> None:
+        self.size(name)
+        with self._doing("write"):
+            self._path(to).parent.mkdir(parents=True, exist_ok=True)
+            self._path(name).replace(self._path(to))
+
     def read(self, name: str, start: int = 0, length: int | None = None) -> bytes:
         with self._doing("read", name), self._path(name).open("rb") as stored:
             stored.seek(start)

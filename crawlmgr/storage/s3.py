@@ -21,6 +21,7 @@ from crawlmgr.storage import Listed, Place
 
 # A single put ends at 5 GB, so a large file goes in parts. No threads, as the callers write several files at once.
 TRANSFER = TransferConfig(multipart_threshold=64 * MEBIBYTE, use_threads=False)
+_COPYING = TransferConfig(multipart_threshold=256 * MEBIBYTE, multipart_chunksize=256 * MEBIBYTE, use_threads=False)
 
 
 class Bucket(S3Storage):  # type: ignore[misc]
@@ -71,6 +72,13 @@ class S3(Place):
                 self._storage.client.put_object(Body=content, **self._address(name))
             else:
                 self._storage.client.upload_fileobj(content, Config=TRANSFER, **self._address(name))
+
+    def move(self, name: str, to: str) -> None:
+        """The server makes the copy."""
+        self.size(name)
+        with self._doing("write"):
+            self._storage.client.copy(self._address(name), Config=_COPYING, **self._address(to))
+        self.delete(name)
 
     def read(self, name: str, start: int = 0, length: int | None = None) -> bytes:
         wanted = {"Range": f"bytes={start}-{start + length - 1 if length else ''}"} if start or length else {}

@@ -49,6 +49,13 @@ def share(part: int, whole: int) -> str:
 
 
 @register.filter
+def percent(part: float, whole: float = 1) -> str:
+    """A share that is neither none nor all is never rounded to that."""
+    figure = 100 * part / whole if whole else 0
+    return "<1%" if 0 < figure < 1 else ">99%" if 99 < figure < 100 else f"{figure:.0f}%"
+
+
+@register.filter
 def badge(status: str, text: str = "") -> str:
     return format_html('<span class="cm-badge cm-{}">{}</span>', status, text or status.replace("_", " "))
 

@@ -2,6 +2,7 @@
 
 from stages.admin import (
     advice,
+    archives,
     changes,
     dashboard,
     failures,
@@ -16,6 +17,7 @@ from stages.admin import (
 
 __all__ = [
     "advice",
+    "archives",
     "changes",
     "dashboard",
     "failures",

@@ -17,7 +17,6 @@ from crawlmgr.web.api.pagination import place
 from crawlmgr.web.api.views import Resource
 from crawlmgr.web.downloads import attachment
 from sites.models import Site
-from stages import actions
 from stages.api.site_serializers import ChoiceSerializer, RecordSerializer
 from stages.corpus import browsing, export_jobs
 from stages.models import Export
@@ -79,18 +78,11 @@ class Records(Resource):
 
 
 class Exports(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
-    """Files of published records. Each is kept for a day."""
+    """All but asking for one, which may take a recipe's options, and so is in `analytics`."""
 
     roles = dict.fromkeys(["list", "retrieve", "create", "download"], Role.VIEWER)
     queryset = Export.objects.defer("site_ids", "parts")
     serializer_class = ExportSerializer
-
-    @extend_schema(request=NewExportSerializer, responses={201: ExportSerializer, 202: ExportSerializer})
-    def create(self, request: Request) -> Response:
-        """A small export is ready at once (201). A large one is built in the background (202): ask for its status."""
-        given = self.body(NewExportSerializer)
-        export = actions.export(self.user, given["sites"], given["format"])
-        return Response(self.get_serializer(export).data, 201 if export.finished_at else 202)
 
     @extend_schema(responses={(200, "application/octet-stream"): OpenApiTypes.BINARY})
     @action(detail=True)

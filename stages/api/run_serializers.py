@@ -115,12 +115,21 @@ class FateSerializer(ReasonSerializer):
     detail = serializers.CharField()
 
 
+class NoteSerializer(serializers.Serializer[Any]):
+    dataset = serializers.IntegerField()
+    name = serializers.CharField(help_text="Its recipe, or else its place.")
+    kept = serializers.BooleanField()
+    rule = serializers.CharField()
+    detail = serializers.CharField()
+
+
 class StorySerializer(serializers.Serializer[Any]):
     site = serializers.CharField(source="run.site.slug")
     run = serializers.IntegerField(source="run.pk")
     found_on = serializers.CharField(source="entry.found_on", allow_null=True)
     depth = serializers.IntegerField(source="entry.depth", allow_null=True)
     fates = FateSerializer(many=True)
+    datasets = NoteSerializer(many=True, help_text="What the latest datasets did with its records.")
     note = serializers.CharField(
         help_text="Where it stands if it is pending or taken down, or why the run never met it."
     )

@@ -140,7 +140,7 @@ class Candidates:
                         | {
                             "records_row": row,
                             "page_url": None if record["url"] == page["url"] else page["url"],
-                            "rank": _rank(
+                            "rank": rank(
                                 record, self._preferred, record["id"] in self.published_ids, carried=place["carried"]
                             ),
                             "filled": filled(record["fields"]),
@@ -182,7 +182,7 @@ def examples(rows: tables.Table) -> dict[str, list[str]]:
     return found
 
 
-def _rank(record: dict[str, Any], preferred: list[Patterns], published: bool, *, carried: bool) -> int:
+def rank(record: dict[str, Any], preferred: list[Patterns], published: bool, *, carried: bool) -> int:
     """Lower survives. Each flaw outweighs all those after it, and has so many bits."""
     canonical, url = record["metadata"]["canonical_url"], record["url"]
     version, language, _ = editions.of(url)
@@ -204,7 +204,7 @@ def _rank(record: dict[str, Any], preferred: list[Patterns], published: bool, *,
         ),
         (min(len(url), 4095), 12),
     ]
-    rank = 0
+    total = 0
     for flaw, bits in flaws:
-        rank = rank << bits | flaw
-    return rank
+        total = total << bits | flaw
+    return total

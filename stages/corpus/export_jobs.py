@@ -14,6 +14,7 @@ from django.db.models import F, Min, QuerySet
 
 from crawlmgr.db import database
 from crawlmgr.engine import formats
+from crawlmgr.engine.records import Record
 from crawlmgr.errors import Refused
 from crawlmgr.web.formatting import counted
 from sites.models import Site
@@ -35,23 +36,31 @@ UNIT_RECORDS = 20_000
 MAX_ATTEMPTS = runner.MAX_FAILURES
 PIECE_BYTES = 8 * 1024 * 1024
 
-_WRITING = "Writing the parts"
+WRITING, JOINING = "Writing the parts", "Joining the parts"
+FILTERING = "dataset"  # the kind of job that builds an export with a recipe's options
+
 _MARKDOWN = ".md.tar.gz"
 
 
 def start(sites: QuerySet[Site], export_format: str, by: str) -> Export:
     """A small export is built at once, unless something fails."""
+    with database.writing():
+        export, is_small = create(sites, export_format, by)
+        job = _start_job(export)
+    if is_small:
+        foreground.finish(job, patience=0.5)
+    return Export.objects.get(pk=export.pk)
+
+
+def create(sites: QuerySet[Site], export_format: str, by: str) -> tuple[Export, bool]:
+    """Without its job. Also says whether it is small."""
     published = sites.filter(state__published__isnull=False).values_list("id", "slug", "state__published__records")
     if not (found := list(published)):
         raise Refused("none of these sites has published records yet")
     ids, slugs, records = zip(*found, strict=True)
     label = slugs[0] if len(ids) == 1 else f"{len(ids)}-sites"
-    with database.writing():
-        export = Export.objects.create(site_ids=ids, label=label, format=export_format, requested_by=by)
-        job = _start_job(export)
-    if sum(records) <= SMALL_RECORDS and len(ids) <= SMALL_SITES:
-        foreground.finish(job, patience=0.5)
-    return Export.objects.get(pk=export.pk)
+    export = Export.objects.create(site_ids=ids, label=label, format=export_format, requested_by=by)
+    return export, sum(records) <= SMALL_RECORDS and len(ids) <= SMALL_SITES
 
 
 def content(export: Export) -> Iterator[bytes]:
@@ -72,7 +81,8 @@ def content(export: Export) -> Iterator[bytes]:
 
 
 def job_of(export: Export) -> Job | None:
-    return Job.objects.filter(kind=BuildExports.name, key=str(export.pk)).first()
+    kind, key = (FILTERING, export.dataset_id) if export.dataset_id else (BuildExports.name, export.pk)
+    return Job.objects.filter(kind=kind, key=str(key)).first()
 
 
 def withdraw(site_ids: set[int]) -> None:
@@ -81,11 +91,12 @@ def withdraw(site_ids: set[int]) -> None:
         SiteState.objects.filter(site__in=ids).update(takedowns=F("takedowns") + 1)
         SiteTemplate.objects.filter(site__in=ids).update(left_out=[])  # an example may quote what went
     for export in Export.objects.exclude(status=Export.Status.FAILED).order_by("id"):
-        if site_ids.intersection(export.site_ids):
+        is_filtering = export.dataset_id and not export.finished_at  # that job looks for takedowns itself
+        if site_ids.intersection(export.site_ids) and not is_filtering:
             if (job := job_of(export)) and (job := contract.lock(job.pk)):
                 lifecycle.start_over(job, **_plan(export))
             else:
-                _fail(export.pk, "it was deleted after a takedown; ask for a new one")
+                fail(export.pk, "it was deleted after a takedown; ask for a new one")
 
 
 def delete_unneeded(slice: JobSlice) -> None:
@@ -104,27 +115,38 @@ class BuildExports(RoutineKind):
     def steps(self) -> Sequence[Step]:
         return [
             Step("Tidying", _tidy, lambda job: [] if job.key else ["all"], "file"),
-            Step(_WRITING, _write_parts, lambda job: [name for name, _ in job.arguments.get("units", ())], "record"),
-            Step("Joining the parts", _join, lambda job: ["all"] if job.key else []),
+            Step(WRITING, _write_parts, lambda job: [name for name, _ in job.arguments.get("units", ())], "record"),
+            Step(JOINING, _join, lambda job: ["all"] if job.key else []),
         ]
 
     def finish(self, job: Job) -> str:
-        if not job.key:
-            return ""
-        [whole] = contract.cursors(job, "Joining the parts")
-        size = sum(end - start for _, start, end in whole["parts"])
-        detail = f"{whole['expired']:,} pages are no longer stored" if whole["expired"] else ""
-        ready = {"status": Export.Status.READY, "finished_at": database.now(), "size": size, "detail": detail}
-        Export.objects.filter(pk=job.key).update(parts=whole["parts"], count=whole["count"], **ready)
-        return f"Wrote {counted(whole['count'], 'page' if _extension(job) == exports.WARC else 'record')}"
+        return mark_ready(int(job.key), job) if job.key else ""
 
     def abandon(self, job: Job) -> None:
         if job.key:
-            _fail(int(job.key), job.detail)
+            fail(int(job.key), job.detail)
 
     def next_due(self, job: Job) -> datetime | None:
         oldest: datetime | None = Export.objects.aggregate(at=Min("finished_at"))["at"]
         return oldest and oldest + Export.LIFE
+
+
+def mark_ready(export_id: int, job: Job) -> str:
+    [whole] = contract.cursors(job, JOINING)
+    size = sum(end - start for _, start, end in whole["parts"])
+    detail = f"{whole['expired']:,} pages are no longer stored" if whole["expired"] else ""
+    ready = {"status": Export.Status.READY, "finished_at": database.now(), "size": size, "detail": detail}
+    Export.objects.filter(pk=export_id).update(parts=whole["parts"], count=whole["count"], **ready)
+    return f"Wrote {counted(whole['count'], 'page' if _extension(job) == exports.WARC else 'record')}"
+
+
+def new_folder(export: Export) -> str:
+    """Each beginning has one of its own."""
+    folder = f"{FOLDER}/{uuid.uuid4().hex}"
+    if export.name:
+        lifecycle.request(BuildExports.name)
+    Export.objects.filter(pk=export.pk).update(name=folder)
+    return folder
 
 
 def _start_job(export: Export) -> Job:
@@ -133,11 +155,7 @@ def _start_job(export: Export) -> Job:
 
 
 def _plan(export: Export) -> dict[str, Any]:
-    """Each beginning has a folder of its own. A Parquet file has one writer, who must know each part's place in it."""
-    folder = f"{FOLDER}/{uuid.uuid4().hex}"
-    if export.name:
-        lifecycle.request(BuildExports.name)
-    Export.objects.filter(pk=export.pk).update(name=folder)
+    """A Parquet file has one writer, who must know each part's place in it."""
     units: list[tuple[str, list[int]]] = []
     room = 0.0
     for snapshot in exports.published(Site(pk=pk) for pk in export.site_ids):
@@ -148,13 +166,13 @@ def _plan(export: Export) -> dict[str, Any]:
         room -= snapshot.records
     return {
         "format": export.format,
-        "folder": folder,
+        "folder": new_folder(export),
         "units": units,
         "takedowns": tombstones.count_on(export.site_ids),
     }
 
 
-def _fail(export_id: int, why: str) -> None:
+def fail(export_id: int, why: str) -> None:
     failed = {"status": Export.Status.FAILED, "finished_at": database.now(), "name": "", "parts": []}
     Export.objects.filter(pk=export_id).update(detail=why, **failed)
     lifecycle.request(BuildExports.name)
@@ -164,19 +182,25 @@ def _tidy(slice: JobSlice) -> None:
     with slice.transaction():
         Export.objects.filter(finished_at__lt=database.now() - Export.LIFE).delete()
         at_work = set(lifecycle.unfinished().filter(kind=BuildExports.name).values_list("key", flat=True))
-        for export in Export.objects.filter(finished_at=None):  # after an upgrade or a restore
+        for export in Export.objects.filter(finished_at=None, dataset_id=None):  # after an upgrade or a restore
             if str(export.pk) not in at_work and Export.objects.filter(pk=export.pk, finished_at=None).exists():
                 _start_job(export)
     delete_unneeded(slice)
 
 
 def _write_parts(slice: JobSlice) -> None:
-    extension, cursor, read = _extension(slice.job), slice.cursor, list[Snapshot]()
+    read: list[Snapshot] = []
+    write_parts(slice, _content(slice, read), Record, read)
+
+
+def write_parts(slice: JobSlice, items: Iterator[Any], kind: type[Record], read: list[Snapshot]) -> None:
+    """The items move the slice's cursor as they come, and add their snapshots to `read`."""
+    extension, cursor = _extension(slice.job), slice.cursor
     parts = cursor.setdefault("parts", [])
-    for stretch in slice.stretches(_content(slice, read)):
+    for stretch in slice.stretches(items):
         with tempfile.TemporaryFile() as file:
             try:
-                written, spans = _write_part(stretch, extension, file, parts)
+                written, spans = _write_part(stretch, extension, file, parts, kind)
             except FileNotFoundError:
                 if not exports.were_rewritten(read):
                     raise
@@ -215,7 +239,7 @@ def _content(slice: JobSlice, read: list[Snapshot]) -> Iterator[Any]:
 
 
 def _write_part(
-    items: Iterator[Any], extension: str, file: IO[bytes], earlier: list[list[Any]]
+    items: Iterator[Any], extension: str, file: IO[bytes], earlier: list[list[Any]], kind: type[Record]
 ) -> tuple[exports.Written, tuple[int, int]]:
     """Also gives where the bytes that belong to the whole export begin and end."""
     from crawlmgr.engine.formats import markdown, parquet
@@ -224,9 +248,9 @@ def _write_part(
         return exports.write_pages(items, file), (0, file.tell())
     if extension == ".parquet":
         numbers, offset = counter(), sum(end - start for _, start, end in earlier)
-        parquet.write((item for item, _ in zip(items, numbers, strict=False)), file, offset=offset)
+        parquet.write((item for item, _ in zip(items, numbers, strict=False)), file, kind, offset)
         return exports.Written(next(numbers)), (len(parquet.MAGIC), parquet.footer_start(file))
-    count, end = formats.write(items, extension, file), file.tell()
+    count, end = formats.write(items, extension, file, kind), file.tell()
     if extension == _MARKDOWN:
         return exports.Written(count), (0, end - len(markdown.END))
     file.seek(0)
@@ -234,14 +258,24 @@ def _write_part(
 
 
 def _join(slice: JobSlice) -> None:
+    join(slice, Record)
+    export = Export.objects.get(pk=slice.job.key)
+    if tombstones.count_on(export.site_ids) != slice.job.arguments["takedowns"]:
+        with slice.transaction():
+            plan = _plan(export)
+        raise StartOver(**plan)
+
+
+def join(slice: JobSlice, kind: type[Record]) -> None:
     """Adds what a file has only once: a header or a footer."""
     from crawlmgr.engine.formats import markdown, parquet
 
     job, extension = slice.job, _extension(slice.job)
-    written = contract.cursors(job, _WRITING)
+    written = contract.cursors(job, WRITING)
     parts = [part for cursor in written for part in cursor.get("parts", ())]
     if extension == ".csv" or not parts:
-        exports.write([], extension, head := io.BytesIO())
+        head = io.BytesIO()
+        exports.write_pages([], head) if extension == exports.WARC else formats.write([], extension, head, kind)
         parts.insert(0, [_store(slice, head), 0, len(head.getvalue())])
     elif extension == _MARKDOWN:
         parts.append([_store(slice, io.BytesIO(markdown.END)), 0, len(markdown.END)])
@@ -249,11 +283,6 @@ def _join(slice: JobSlice) -> None:
         footer = parquet.joined_footer(files.store().read(name, end) for name, _, end in slice.checking(parts))
         parts[0][1] = 0
         parts.append([_store(slice, io.BytesIO(footer)), 0, len(footer)])
-    export = Export.objects.get(pk=job.key)
-    if tombstones.count_on(export.site_ids) != job.arguments["takedowns"]:
-        with slice.transaction():
-            plan = _plan(export)
-        raise StartOver(**plan)
     slice.cursor |= {"parts": parts} | {name: sum(one.get(name, 0) for one in written) for name in ("count", "expired")}
 
 

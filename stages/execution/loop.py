@@ -17,10 +17,11 @@ from crawlmgr.engine.runtime import cores
 from stages.execution import leases, workers
 from stages.execution.contract import Queue, all_stages
 from stages.execution.jobs import runner as job_runner
+from stages.execution.jobs.helpers import Helpers
 from stages.execution.leases import Holder
 from stages.execution.runner import Result, run_slice
 from stages.execution.tick import tick
-from stages.models import Run
+from stages.models import Job, Run
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +45,7 @@ class Loop:
         self.only = only
         self._workers: list[_Worker] = []
         self._jobs: dict[int, threading.Thread] = {}
+        self._helpers = Helpers()
         self._changed = threading.Event()
         self._rests: dict[tuple[int | None, str], float] = {}  # until when a stage that had nothing to do is left alone
         self._served: dict[int, float] = {}
@@ -145,9 +147,11 @@ class Loop:
             self._changed.set()
 
     def _start_jobs(self) -> None:
-        """One thread each: more would only share this interpreter."""
+        """One thread each: more would only share this interpreter, so a job that wants more cores gets processes."""
         self._jobs = {pk: thread for pk, thread in self._jobs.items() if thread.is_alive()}
-        for job_id in job_runner.due():
+        if due := job_runner.due():
+            self._helpers.give_to(Job.objects.filter(id__in=due).order_by("id"))
+        for job_id in due:
             if job_id not in self._jobs and len(self._jobs) < MAX_JOBS:
                 self._jobs[job_id] = threading.Thread(target=self._do_job, args=[job_id], daemon=True)
                 self._jobs[job_id].start()
@@ -161,6 +165,7 @@ class Loop:
         for worker in self._workers:
             worker.holder.called_off = True
         deadline = time.monotonic() + STOP_SECONDS
+        self._helpers.close()
         for worker in self._workers:
             worker.done.wait(max(0, deadline - time.monotonic()))
         for thread in self._jobs.values():

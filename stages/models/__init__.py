@@ -5,7 +5,7 @@ from stages.models.frontier import QUICK_DELAY, Batch, Checkpoint, Entry, Fate
 from stages.models.jobs import Job, Routine, Unit
 from stages.models.leases import Host, Lease, SiteFile, Worker
 from stages.models.pages import BackupPlace, Page, SiteState, Snapshot
-from stages.models.requests import Export
+from stages.models.requests import Capture, Export
 from stages.models.runs import File, Run, StageRun, Tally
 from stages.models.takedowns import DeletedSite, Fingerprint, Removal, Tombstone, Trace, WithheldBody
 from stages.models.templates import SiteTemplate
@@ -15,6 +15,7 @@ __all__ = [
     "Advice",
     "BackupPlace",
     "Batch",
+    "Capture",
     "Checkpoint",
     "DeletedSite",
     "Entry",

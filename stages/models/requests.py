@@ -19,6 +19,7 @@ class Export(models.Model):
     site_ids = models.JSONField(default=list)
     label = models.CharField(max_length=100, help_text="The site's slug, or how many sites it holds.")
     format = models.CharField(max_length=20)
+    dataset_id = models.BigIntegerField(null=True)  # whose job builds it, if it was asked for with a recipe's options
     status = models.CharField(max_length=10, choices=Status, default=Status.BUILDING)
     requested_by = models.CharField(max_length=150)
     created_at = models.DateTimeField(default=timezone.now)
@@ -35,3 +36,24 @@ class Export(models.Model):
     @property
     def expires_at(self) -> datetime | None:
         return self.finished_at and self.finished_at + self.LIFE
+
+
+class Capture(models.Model):
+    """A reply in an archive that is being imported. It is kept until its site's run has taken it over."""
+
+    source_import = models.CharField(max_length=32)
+    authority = models.CharField(max_length=261)
+    site_id = models.BigIntegerField(default=0)  # none until its run starts, or if its host is left out
+    key = models.UUIDField(db_index=True)  # of the import and the URL
+    url = models.TextField()
+    fetched_at = models.DateTimeField()
+    reason = models.CharField(max_length=30, blank=True)  # why it is no page
+    detail = models.TextField(blank=True)
+    digest = models.CharField(max_length=32, blank=True)
+    file = models.CharField(max_length=100, blank=True)  # in storage, where its page waits as a WARC record
+    offset = models.PositiveBigIntegerField(default=0)
+    length = models.PositiveIntegerField(default=0)
+    body_bytes = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        indexes = [models.Index(fields=["source_import", "authority"]), models.Index(fields=["site_id", "id"])]

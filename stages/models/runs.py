@@ -34,6 +34,7 @@ class Run(models.Model):
     slot = models.DateTimeField(null=True, help_text="The due time for which the schedule started it.")
     started_by = models.CharField(max_length=150, blank=True, help_text="Empty if the schedule did.")
     full = models.BooleanField(default=False, help_text="Every page is downloaded, changed or not.")
+    source_import = models.CharField(max_length=32, blank=True, db_default="")  # whose pages it has instead of requests
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
     archived = models.BooleanField(default=False, help_text="Its URLs and their fates have moved to a file.")

@@ -1,8 +1,10 @@
 """Answers to "what happened to this URL?" and "why did this run yield nothing?"."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
+from django.conf import settings
 from django.db.models import Q
+from django.utils.module_loading import import_string
 
 from crawlmgr.db import database
 from crawlmgr.engine import urls
@@ -22,6 +24,17 @@ _UNSETTLED = {
 }
 
 
+@dataclass(frozen=True)
+class Note:
+    """What a dataset did with a URL's record."""
+
+    dataset: int
+    name: str
+    kept: bool
+    rule: str
+    detail: str
+
+
 @dataclass
 class Story:
     """One URL in one site's latest run. With no entry, the run never met it, or only counted it."""
@@ -31,6 +44,7 @@ class Story:
     fates: list[Fate]
     note: str = ""
     is_taken_down: bool = False
+    datasets: list[Note] = field(default_factory=list)
 
 
 def why(typed: str) -> list[Story]:
@@ -60,6 +74,9 @@ def why(typed: str) -> list[Story]:
     stories += [Story(run, None, [], _why_unmet(run, url)) for run in unmet]
     if Tombstones().cover(url):
         return [replace(story, note=TAKEN_DOWN, is_taken_down=True) for story in stories]
+    for story in [story for story in stories if not (story.entry and story.entry.status == Entry.Status.REFUSED)][:5]:
+        own = story.entry.url if story.entry else url
+        story.datasets = [note for path in settings.EXPLAINERS for note in import_string(path)(story.run.site, own)]
     return stories
 
 

@@ -8,7 +8,7 @@ from django.db.models import Count, Q, Sum
 
 from crawlmgr.db import database
 from crawlmgr.web.formatting import counted
-from stages.corpus.export_jobs import BuildExports
+from stages.corpus.export_jobs import job_of
 from stages.execution.jobs import contract, lifecycle
 from stages.models import Export, Job, Routine, Unit
 
@@ -79,7 +79,11 @@ def unfinished() -> list[Progress]:
 
 
 def of_export(export: Export) -> str:
-    found = of(Job.objects.filter(kind=BuildExports.name, key=str(export.pk)).defer("arguments")[:1])
+    return in_words(job_of(export))
+
+
+def in_words(job: Job | None) -> str:
+    found = of([job] if job else [])
     return "; ".join(filter(None, [found[0].summary, found[0].trouble])) if found else "Waiting for a worker"
 
 

@@ -28,7 +28,7 @@ def find_candidates(signatures: NDArray[np.void], threshold: float, progress: Ca
     """A row for each signature, with the positions of its likeliest earlier matches, filled up with NOBODY."""
     shortlists = _Shortlists(signatures, threshold)
     everyone = np.arange(len(signatures))
-    for keys in _band_keys(signatures, threshold, signatures["hard"]):
+    for keys in band_keys(signatures, threshold, signatures["hard"]):
         crowded = shortlists.meet(everyone, keys)
         # In a crowd, the records with the same soft data get a bucket of their own, so that they still meet.
         shortlists.meet(crowded, mixed(keys[crowded], signatures["soft"][crowded]))
@@ -39,13 +39,13 @@ def find_candidates(signatures: NDArray[np.void], threshold: float, progress: Ca
 def have_company(signatures: NDArray[np.void], threshold: float) -> NDArray[np.bool_]:
     """Which signatures share a band with another. The rest are nobody's candidates, whatever their data."""
     found = np.zeros(len(signatures), bool)
-    for keys in _band_keys(signatures, threshold, np.zeros(len(signatures), np.uint64)):
+    for keys in band_keys(signatures, threshold, np.zeros(len(signatures), np.uint64)):
         _, buckets, sizes = np.unique(keys, return_inverse=True, return_counts=True)
         found |= sizes[buckets] > 1
     return found
 
 
-def _band_keys(signatures: NDArray[np.void], threshold: float, seeds: Keys) -> Iterator[Keys]:
+def band_keys(signatures: NDArray[np.void], threshold: float, seeds: Keys) -> Iterator[Keys]:
     rows = rows_per_band(threshold)
     for start in range(0, SLOTS - rows + 1, rows):
         yield reduce(mixed, signatures["minhash"][:, start : start + rows].T, seeds)

@@ -42,6 +42,10 @@ def pack_and_scan(reply: Reply, opt_outs: str, wanted: Wanted) -> Download:
     return download
 
 
+def scan_stored(warc_record: bytes, wanted: Wanted) -> Scan:
+    return scan(warc.read_response(warc_record), wanted)
+
+
 def scan(reply: Reply, wanted: Wanted) -> Scan:
     platform = platforms.for_url(reply.url)
     found = platform.scan(reply)

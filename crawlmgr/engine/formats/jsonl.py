@@ -9,6 +9,9 @@ from isal import igzip
 
 from crawlmgr.engine.records import Record
 
+LONG_BYTES = 1 << 20
+TOO_LONG = "TODO"
+
 # JSON allows these raw, but readers that split on every kind of line break would cut a record in two.
 _LINE_BREAKS = {chr(code).encode(): b"\\u%04x" % code for code in (0x85, 0x2028, 0x2029)}
 

@@ -33,8 +33,7 @@ SCHEMA = pa.schema(
 
 def write(records: Iterable[Record], file: IO[bytes], kind: type[Record] = Record, offset: int = 0) -> None:
     """With an offset, the row groups are addressed as if that many bytes came before them. See `joined_footer`."""
-    schema = pa.schema([*SCHEMA, *((field.name, _TYPES[field.type]) for field in fields(kind)[len(fields(Record)) :])])
-    gate = _Gate(file)
+    schema, gate = schema_of(kind), _Gate(file)
     sink = pa.PythonFile(gate, mode="w")
     with pq.ParquetWriter(sink, schema, compression="zstd") as writer:
         gate.is_open = False  # pyarrow takes a position from the bytes that it has written, and from nothing else
@@ -51,6 +50,10 @@ def write(records: Iterable[Record], file: IO[bytes], kind: type[Record] = Recor
                 rows, size = [], 0
         if rows:
             writer.write_table(pa.Table.from_pylist(rows, schema))
+
+
+def schema_of(kind: type[Record]) -> Any:
+    return pa.schema([*SCHEMA, *((field.name, _TYPES[field.type]) for field in fields(kind)[len(fields(Record)) :])])
 
 
 def footer_start(file: IO[bytes]) -> int:
@@ -82,8 +85,8 @@ def to_row(record: Record) -> dict[str, Any]:
     return vars(record) | {"fields": json.dumps(record.fields, ensure_ascii=False)}
 
 
-def from_row(row: dict[str, Any]) -> Record:
-    values = {name: row[name] for name in SCHEMA.names}
+def from_row(row: dict[str, Any], kind: type[Record] = Record) -> Record:
+    values = {name: row[name] for name in kind.__dataclass_fields__}
     metadata = {name: value for name, value in row["metadata"].items() if value is not None}  # an older one lacks some
     values |= {"fields": json.loads(row["fields"]), "metadata": metadata}
-    return Record(**values)
+    return kind(**values)

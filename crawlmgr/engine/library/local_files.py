@@ -40,7 +40,7 @@ def files_in(paths: Iterable[Path], without: Path | None = None) -> tuple[list[P
                 raise ValueError(f"cannot read {path}: no such file")
             files.append(path)
             continue
-        found = list(_walk(path, without and without.resolve()))
+        found = list(walk(path, without and without.resolve()))
         if not any(map(_is_known, found)):
             raise ValueError(f"cannot read {path}: it is a folder with no file of a known type")
         files += filter(_is_known, found)
@@ -48,7 +48,7 @@ def files_in(paths: Iterable[Path], without: Path | None = None) -> tuple[list[P
     return files, others
 
 
-def _walk(folder: Path, without: Path | None) -> Iterator[Path]:
+def walk(folder: Path, without: Path | None) -> Iterator[Path]:
     """In the order of their names, without hidden files, Office's lock files and links to folders."""
     for path in sorted(folder.iterdir()):
         if path.name.startswith((".", "~$")) or path.resolve() == without:
@@ -56,7 +56,7 @@ def _walk(folder: Path, without: Path | None) -> Iterator[Path]:
         if path.is_file():
             yield path
         elif path.is_dir() and not path.is_symlink():
-            yield from _walk(path, without)
+            yield from walk(path, without)
 
 
 def _is_known(path: Path) -> bool:

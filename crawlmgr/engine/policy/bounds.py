@@ -22,7 +22,7 @@ Taken = Counter[tuple[Share, int]]  # entries, by share and priority
 # Times the page limit. Pages need more than one, as redirects, traps and unwanted types use up none of the limit.
 MULTIPLES = {Share.PAGES: 5, Share.MEDIA: 2, Share.REFUSED: 3}
 
-_ALWAYS = (Reason.START_URL, Reason.KNOWN, Reason.REDIRECT_TARGET)
+_ALWAYS = (Reason.ARCHIVED, Reason.START_URL, Reason.KNOWN, Reason.REDIRECT_TARGET)
 
 
 def share_of(source: Reason, *, is_page: bool, refused: bool) -> Share | None:

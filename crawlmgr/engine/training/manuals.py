@@ -20,7 +20,9 @@ _COMMA = re.compile(r"[,|·•、،]")
 # Replacement, control and private characters, and UTF-8 that was read as Windows-1252.
 _TRAIL = "[\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]"
 _GARBLED = re.compile(f"[\ufffd\0-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff]|[ÂÃÄÅÎÏÐÑØÙ]{_TRAIL}|[à-ï]{_TRAIL}{{2}}")
-_IS_ODD = re.compile(r"[bcdfghj-np-tv-xz]{5}|[a-z][^\sa-z'’./_-]+[a-z]+[^\sa-z'’./_-]+[a-z]", re.ASCII | re.IGNORECASE).search
+_IS_ODD = re.compile(
+    r"[bcdfghj-np-tv-xz]{5}|[a-z][^\sa-z'’./_-]+[a-z]+[^\sa-z'’./_-]+[a-z]", re.ASCII | re.IGNORECASE
+).search
 _INLINE_CODE_OR_URL = re.compile(r"`[^`]{1,500}`|https?://\S+")
 
 

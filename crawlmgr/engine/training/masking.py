@@ -1,4 +1,4 @@
-"""Replaces e-mail addresses, public IP addresses, private keys and access tokens, and leaves what only looks like one."""
+"""Replaces e-mail and public IP addresses, private keys and access tokens, and leaves what only looks like one."""
 
 import ipaddress
 import re

@@ -17,7 +17,15 @@ __all__ = ["STOP_WORDS", "Text", "repeats", "share"]
 
 _BEGINNING = 1200  # characters
 _CITATION = re.compile(r"\[(?:\d*|edit|citation needed)\]")
-_NOTICES = ("javascript", "terms of use", "privacy policy", "cookie policy", "uses cookies", "use of cookies", "use cookies")
+_NOTICES = (
+    "javascript",
+    "terms of use",
+    "privacy policy",
+    "cookie policy",
+    "uses cookies",
+    "use of cookies",
+    "use cookies",
+)
 
 
 class Text:
@@ -80,7 +88,11 @@ class Text:
         """What C4 leaves of it: its prose lines, without notices."""
         whole = self.plain.lower()
         notices = [notice for notice in _NOTICES if notice in whole]
-        kept = [one for one in self.prose_lines if not any(map(one.lower().count, notices))] if notices else self.prose_lines
+        kept = (
+            [one for one in self.prose_lines if not any(map(one.lower().count, notices))]
+            if notices
+            else self.prose_lines
+        )
         return Text("\n".join(map(str.strip, kept)))
 
     def word_count(self) -> int:
@@ -145,7 +157,9 @@ class Text:
     def _runs_of(self, n: int) -> Codes:
         """A hash of the n tokens from each position on."""
         while (width := len(self._ngrams)) < n:
-            self._ngrams.append(mixed(self._ngrams[-1][:-1] if width else np.zeros_like(self.codes), self.codes[width:]))
+            self._ngrams.append(
+                mixed(self._ngrams[-1][:-1] if width else np.zeros_like(self.codes), self.codes[width:])
+            )
         return self._ngrams[n - 1]
 
     def _recurring(self, n: int) -> NDArray[np.intp]:

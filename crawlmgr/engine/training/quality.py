@@ -2,7 +2,7 @@
 
 import difflib
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
@@ -71,7 +71,10 @@ GOPHER_REPETITION = [
     Rule("max_repeated_lines", 0.3, lambda text: len(text.repeated_lines) / max(len(text.lines), 1)),
     Rule("max_repeated_line_characters", 0.2, lambda text: text.share_of_characters(text.repeated_lines)),
     *(Rule(f"max_top_{n}gram", most, partial(Text.top_ngram, n=n), _SPACES) for n, most in _TOP_NGRAMS.items()),
-    *(Rule(f"max_repeated_{n}grams", (20 - n) / 100, partial(Text.repeated_ngrams, n=n), _SPACES) for n in range(5, 11)),
+    *(
+        Rule(f"max_repeated_{n}grams", (20 - n) / 100, partial(Text.repeated_ngrams, n=n), _SPACES)
+        for n in range(5, 11)
+    ),
 ]
 C4 = [
     Rule("max_lorem_ipsum", 0, lambda text: sum("lorem ipsum" in line.lower() for line in text.prose_lines)),
@@ -104,7 +107,7 @@ SETS = {
 RULES = {rule.name: rule for rule in [*SETS["fineweb"], *DOCS]}
 
 
-def choose(sets: Collection[str], thresholds: Mapping[str, str]) -> list[Rule]:
+def choose(sets: Iterable[str], thresholds: Mapping[str, str]) -> list[Rule]:
     """The rules of these sets. A threshold changes its rule, adds it if no set has it, or turns it `off`."""
     chosen: dict[str, Rule] = {}
     for name in sets:
@@ -120,7 +123,7 @@ def choose(sets: Collection[str], thresholds: Mapping[str, str]) -> list[Rule]:
             chosen.pop(name, None)
         else:
             chosen[name] = replace(RULES[name], threshold=_threshold(name, value))
-    if "fineweb" in sets:  # which removes lines before FineWeb's own rules see the text
+    if any(rule.name in chosen for rule in C4):  # which removes lines before FineWeb's own rules see the text
         later = (chosen[rule.name] for rule in FINEWEB if rule.name in chosen)
         chosen |= {rule.name: replace(rule, measure=partial(_when_cleaned, rule.measure)) for rule in later}
     return [chosen[name] for name in sorted(RULES, key=lambda name: name.endswith(_COSTLY)) if name in chosen]

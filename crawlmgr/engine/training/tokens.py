@@ -4,8 +4,8 @@ The thresholds of the quality rules count marks as tokens, and were set on text 
 """
 
 import re
-import zlib
 import unicodedata
+import zlib
 
 import numpy as np
 from numpy.typing import NDArray

@@ -218,7 +218,8 @@ def _named_files(slice: JobSlice, place: Place, backup: Cursor) -> Iterator[tupl
 
 def _other_files(storage: Place) -> Iterator[tuple[str, int]]:
     """Those of any other model, such as exports."""
-    listed = (file for file in storage.list_outside("sites", "probes", "search") if not file.name.endswith(PARTIAL))
+    left_out = "sites", "probes", "search", "builds", "imports"
+    listed = (file for file in storage.list_outside(*left_out) if not file.name.endswith(PARTIAL))
     for files in database.chunks(listed):
         named = set(File.objects.filter(name__in=[file.name for file in files]).values_list("name", flat=True))
         yield from ((file.name, file.size) for file in files if file.name not in named)

@@ -14,8 +14,9 @@ from django.db.models import Model
 
 Key = tuple[str, str]
 
-# These describe the processes, feed and index of one installation, and would mislead another.
+# These describe the processes, feed, index and caches of one installation, and would mislead another.
 LEFT_OUT = {
+    "stages_capture",
     "stages_lease",
     "stages_worker",
     "stages_job",
@@ -23,6 +24,7 @@ LEFT_OUT = {
     "stages_routine",
     "stages_chorestate",  # its name in earlier versions
     "analytics_agentcrawl",
+    "analytics_cachedwork",
     "analytics_epoch",
     "analytics_feedentry",
     "analytics_searchtable",

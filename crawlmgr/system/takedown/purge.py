@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.db.models import Q, QuerySet
 
+from analytics.datasets import upkeep as datasets
 from analytics.models import SearchTable
 from analytics.search.index import layouts
 from analytics.search.jobs import ERASING, Indexing
@@ -27,6 +28,7 @@ from stages.execution.jobs.contract import JobSlice, Step
 from stages.execution.jobs.routines import RoutineKind
 from stages.execution.slices import Cursor, Park
 from stages.files import traces
+from stages.importing import job as imports
 from stages.models import BackupPlace, DeletedSite, File, Job, Run, Tombstone, Unit, WithheldBody
 from stages.upkeep import tracing
 from stages.upkeep.deletion import RemoveFiles
@@ -258,8 +260,10 @@ def _delete_originals(slice: JobSlice) -> None:
 
 
 def _tidy(slice: JobSlice) -> None:
-    """Downloads, and the folders of deleted sites, which no trace leads to."""
+    """Downloads, datasets, and the folders of deleted sites, which no trace leads to."""
+    datasets.tidy(slice, _all_pending(slice.job))
     export_jobs.delete_unneeded(slice)
+    imports.tidy(slice)
     if DeletedSite.objects.filter(emptied_at=None).exists():
         if not slice.row.get().waits:
             lifecycle.request(RemoveFiles.name)
@@ -273,7 +277,7 @@ def _tidy(slice: JobSlice) -> None:
         for folder, starts in DeletedSite.objects.values_list("folder", "start_urls")
         if any(hosts.intersection(urls.domains(urls.host(url))) for url in starts)
     ]
-    _erase_old_versions(slice, [export_jobs.FOLDER, layouts.FOLDER, *deleted])
+    _erase_old_versions(slice, [export_jobs.FOLDER, layouts.FOLDER, imports.FOLDER, *datasets.FOLDERS, *deleted])
 
 
 def _erase_old_versions(slice: JobSlice, folders: list[str]) -> None:

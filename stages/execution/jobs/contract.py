@@ -21,6 +21,10 @@ class JobFailed(Exception):
     """Trying again would not help, and the other units need not go on."""
 
 
+class Elsewhere(Exception):
+    """This process lacks a folder or a key that the unit needs. It is left for one that has it."""
+
+
 class StartOver(Exception):
     """All that the job has done is void. It begins again at its first step, with these arguments changed."""
 
@@ -77,6 +81,13 @@ class JobKind(ABC):
 
     def abandon(self, job: Job) -> None:  # noqa: B027
         """The job has failed or was cancelled, as its `detail` says. Called in that transaction."""
+
+    def wants_all_cores(self, job: Job) -> bool:
+        """Whether it is worth starting a process for each core, where no fleet shares the job."""
+        return False
+
+    def can_be_cancelled(self, job: Job) -> bool:
+        return True
 
     def is_wanted(self) -> bool:
         """A routine that the settings have switched off is never due."""

@@ -1,5 +1,8 @@
 """Doing jobs in this process, as commands do. Workers may share them all the same."""
 
+import logging
+import os
+import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -10,14 +13,17 @@ from django.db import connection
 from django.db.models import Q
 
 from crawlmgr.db import database
+from crawlmgr.engine.runtime.tuning import tune
 from crawlmgr.errors import Refused
 from stages.execution import leases
 from stages.execution.jobs import contract, lifecycle, runner
 from stages.execution.jobs.contract import JobKind
+from stages.execution.jobs.helpers import Helpers
 from stages.execution.leases import Holder
 from stages.models import Job, Unit
 
 LOOK_SECONDS = 0.2
+ASSIST_SECONDS = 60  # for which a helper waits while its job stands still
 
 
 class _Watched(Holder):
@@ -40,20 +46,55 @@ def finish(job: Job, watch: Callable[[], None] = lambda: None, patience: float |
     """
     tidy()
     wanted = Q(pk=job.pk) | Q(kind__in=contract.all_kinds()[job.kind].waits_for, tied=False)
-    busy_at = time.monotonic()
+    busy_at = worked_at = time.monotonic()
     while lifecycle.unfinished().filter(pk=job.pk).exists():
         before = dict(lifecycle.unfinished().filter(wanted).values_list("id", "progressed_at"))
         worked = [pk for pk in before if _run_slice(pk, watch)]
+        worked_at = time.monotonic() if worked else worked_at
         moved = before != dict(lifecycle.unfinished().filter(wanted).values_list("id", "progressed_at"))
-        if moved or (patience != 0 and any(map(_is_at_work, before))):
+        if moved or (patience != 0 and any(map(is_at_work, before))):
             busy_at = time.monotonic()
         elif patience is not None and time.monotonic() >= busy_at + patience:
             break
         if not (moved and worked):
             database.let_go()
-            time.sleep(min(LOOK_SECONDS, settings.RETRY_SECONDS))
+            # Another worker's unit may end at any moment, and the next step can then begin.
+            time.sleep(min(LOOK_SECONDS, settings.RETRY_SECONDS, 0.01 + (time.monotonic() - worked_at) / 10))
             watch()
     return Job.objects.filter(pk=job.pk).first()
+
+
+def finish_on_all_cores(job: Job, watch: Callable[[], None] = lambda: None) -> Job | None:
+    """Until it ends, and with helpers if it wants them."""
+    due = 0.0
+
+    def keep_helpers() -> None:
+        nonlocal due
+        if time.monotonic() > due and not connection.in_atomic_block:
+            due = time.monotonic() + 1
+            helpers.give_to([job])
+            with suppress(*database.OUTAGES):
+                tidy()
+        watch()
+
+    with closing(Helpers()) as helpers:
+        keep_helpers()
+        return finish(job, keep_helpers, patience=None)
+
+
+def assist(job_id: int, parent: int) -> None:
+    """What a helper process does."""
+
+    def watch() -> None:
+        if os.getppid() != parent or leases.shutdown:
+            raise leases.Stopped
+
+    tune()
+    logging.disable(logging.INFO)
+    signal.signal(signal.SIGTERM, lambda *_: leases.shutdown.set())
+    with suppress(leases.Stopped, Job.DoesNotExist, *database.OUTAGES):
+        finish(Job.objects.get(pk=job_id), watch, ASSIST_SECONDS)
+    os._exit(0)  # tearing the libraries down would only keep its parent waiting
 
 
 def do(name: str, watch: Callable[[], None] = lambda: None, patience: float | None = 0) -> None:
@@ -122,5 +163,5 @@ def _run_slice(job_id: int, watch: Callable[[], None]) -> bool:
     return worked
 
 
-def _is_at_work(job_id: int) -> bool:
+def is_at_work(job_id: int) -> bool:
     return contract.unit_leases(job_id).filter(expires_at__gt=database.now()).exists()

@@ -13,7 +13,7 @@ from crawlmgr.servers.passwords import conceal
 from stages import files
 from stages.execution import fates, runs, slices
 from stages.execution.jobs import contract, lifecycle
-from stages.execution.jobs.contract import JobFailed, JobSlice, StartOver
+from stages.execution.jobs.contract import Elsewhere, JobFailed, JobSlice, StartOver
 from stages.execution.leases import Claim, Holder, LeaseLost, Stopped, process_name, shutdown
 from stages.execution.slices import Park, TimeUp
 from stages.models import Job, Unit
@@ -33,9 +33,10 @@ def run_slice(holder: Holder, job_id: int, sent: int | None = None) -> bool:
     ends_at, worked = slices.deadline(), False
     try:
         while slice := _begin(holder, job_id, ends_at, sent, first=not worked):
-            worked = True
+            before, worked = worked, True
             with logs.about(job=slice.job.kind, unit=slice.unit):
-                goes_on = _end(slice, _work(slice))
+                goes_on = _end(slice, interruption := _work(slice))
+            worked = before or not isinstance(interruption, Elsewhere)
             if not goes_on or time.monotonic() > ends_at:
                 break
     except LeaseLost as lease:
@@ -107,7 +108,7 @@ def _work(slice: JobSlice) -> Exception | None:
         raise
     except files.StorageDown as error:
         return error if _is_storage_down() else Refused(f"storage refuses it: {error}")
-    except (TimeUp, Park, Stopped, StartOver, JobFailed, Unavailable, Refused) as interruption:
+    except (TimeUp, Park, Stopped, StartOver, JobFailed, Elsewhere, Unavailable, Refused) as interruption:
         return interruption
     except Exception as error:
         log.exception("The slice failed")
@@ -139,6 +140,9 @@ def _end(slice: JobSlice, interruption: Exception | None) -> bool:
                 lifecycle.start_over(job, **arguments)
             case JobFailed():
                 lifecycle.end(job, Job.Status.FAILED, conceal(str(interruption)))
+            case Elsewhere():
+                slice.row.update(detail=fates.storable(conceal(str(interruption))))
+                return False
             case Park():
                 _wait(slice, interruption.why, interruption.seconds)
             case Unavailable():

@@ -50,7 +50,7 @@ class Command(commands.Command):
             if job.tied:
                 raise Refused(f"only the command that started {job} can do it")
             with following(display.console(self.stderr), job.kind) as watch:
-                job = foreground.finish(job, watch, patience=None)
+                job = foreground.finish_on_all_cores(job, watch)
         self._show(jobs.of([job] if job else []), options["json"], in_full=True)
         if options["wait"] and job and job.status != Job.Status.SUCCEEDED:
             raise commands.Problem(f"{job} {job.status}")

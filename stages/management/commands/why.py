@@ -34,3 +34,5 @@ class Command(commands.Command):
                 say(out, f"  {fate.stage:<9} {reason.outcome.label}: {fate}{advice}", style)
             if story.note:
                 say(out, f"  {story.note}")
+            for note in story.datasets:
+                say(out, f"  dataset   {note.name}: {'kept' if note.kept else 'dropped'}: {note.detail}")

@@ -22,17 +22,17 @@ csv.field_size_limit(max(csv.field_size_limit(), 128 * MEBIBYTE))
 
 
 def scan(reply: Reply) -> Scan:
-    rows = list(islice(_rows(reply.body[:_SCANNED_BYTES], reply.content_type), sheets.MAX_ROWS))
+    rows = list(islice(rows_of(reply.body[:_SCANNED_BYTES], reply.content_type), sheets.MAX_ROWS))
     links = written_out(" ".join(cell for row in rows for cell in row))
     return Scan(resolved(links, reply), lines=[" ".join(row) for row in rows[:200] if any(row)])
 
 
 def extract(reply: Reply, settings: ExtractionSettings) -> Document:
-    text, note = sheets.markdown(_rows(reply.body, reply.content_type))
+    text, note = sheets.markdown(rows_of(reply.body, reply.content_type))
     return Document(text, note=note)
 
 
-def _rows(body: bytes, content_type: str) -> Iterator[list[str]]:
+def rows_of(body: bytes, content_type: str) -> Iterator[list[str]]:
     text = encoding.decode(body, content_type, html=False)
     if named := _NAMED_SEPARATOR.match(text):
         return _split(text[named.end() :], named[1])

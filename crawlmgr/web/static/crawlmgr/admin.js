@@ -63,13 +63,19 @@ async function submitInto(form, button) {
 // A form with data-live="ID" shows its result whenever the typing pauses, with one request under way at a time.
 const live = { timer: 0, isAsking: false, isOutdated: false };
 
+function withoutFiles(form) {
+  const body = new FormData(form);
+  for (const input of form.querySelectorAll("input[type=file]")) body.delete(input.name);
+  return body;
+}
+
 async function showLive(form) {
   live.isOutdated = live.isAsking;
   if (live.isAsking) return;
   const target = document.getElementById(form.dataset.live);
   live.isAsking = true;
   try {
-    const response = await fetch(form.action, { method: "POST", body: new FormData(form), headers: contentOnly });
+    const response = await fetch(form.action, { method: "POST", body: withoutFiles(form), headers: contentOnly });
     if (response.redirected || !response.ok) throw new Error(response.statusText);
     target.innerHTML = await response.text();
     target.classList.remove("cm-stale");
@@ -86,7 +92,10 @@ addEventListener("input", ({ target: { form } }) => {
   live.timer = setTimeout(showLive, 300, form);
 });
 
+// A button with data-confirm="QUESTION" asks first.
 addEventListener("submit", (event) => {
+  const question = event.submitter?.dataset.confirm;
+  if (question && !confirm(question)) return event.preventDefault();
   if (!event.submitter?.dataset.into) return;
   event.preventDefault();
   submitInto(event.target, event.submitter);
@@ -109,5 +118,7 @@ for (const name of ["pointerup", "pointercancel"]) addEventListener(name, () => 
 addEventListener("DOMContentLoaded", () => {
   const search = document.querySelector("[data-go-on]");
   if (search) location.replace(search.dataset.goOn);
+  const waiting = document.querySelector("[data-show-live]");
+  if (waiting) showLive(document.querySelector(`[data-live="${waiting.parentElement.id}"]`));
   refreshLater();
 });
