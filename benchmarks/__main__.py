@@ -22,6 +22,7 @@ BENCHMARKS = [
     "year",
     "search",
     "slow_requests",
+    "datasets",
 ]
 
 

@@ -1,6 +1,7 @@
 """Fills an installation with published sites whose records are real sentences. It runs in the installation's shell."""
 
 import io
+import json
 import os
 import time
 from datetime import timedelta
@@ -16,7 +17,7 @@ from django.utils import timezone
 
 from crawlmgr.db import database
 from crawlmgr.engine.dedupe import resemblance
-from crawlmgr.engine.dedupe.signatures import MINHASH_BYTES
+from crawlmgr.engine.dedupe.signatures import MINHASH_BYTES, content_hash, signature
 from crawlmgr.engine.records import Metadata
 from crawlmgr.storage import places
 from sites.models import Site
@@ -31,18 +32,26 @@ from stages.upkeep import compaction
 LANGUAGES = ["en", "de", "fr", "es", "ja"]
 
 
-def fill(sentences_file: str, sites: int, records: int) -> None:
-    """In files of one batch each, as a first crawl leaves them."""
+def fill(sentences_file: str, sites: int, records: int, copies: float = 0) -> None:
+    """With a share of `copies`, all records are in English, and so many repeat one of the site before."""
     sentences, pick = pa.array(Path(sentences_file).read_text().splitlines()), np.random.default_rng(0)
+    originals: list[str] = []
     for number in range(sites):
         run = _add_run(number)
-        table, stored, rows = _records(run.site, sentences, records, pick), [], np.arange(records)
-        for start in range(0, records, settings.COMMIT_PAGES):
-            stored.append(_save(run, File.Kind.RECORDS, table.slice(start, settings.COMMIT_PAGES)))
-        file_ids = np.array([file.pk for file in stored])[rows // settings.COMMIT_PAGES]
-        addresses = {"records_file": file_ids, "records_row": rows % settings.COMMIT_PAGES}
-        columns = [addresses.get(name, pa.nulls(records)) for name in manifests.STORED.names]
-        _publish(run, _save(run, File.Kind.MANIFEST, pa.table(columns, schema=manifests.STORED)), records)
+        table = _records(run.site, sentences, records, pick)
+        if copies:
+            near = [text + " Last changed on Monday." * (at % 2) for at, text in enumerate(originals)]
+            originals = table["text"][: round(copies * records)].to_pylist()
+            table = _with_texts(table, originals + near).take(pick.permutation(records))
+        _store(run, table)
+
+
+def load(texts_file: str) -> None:
+    """One site, with the `text` of each line of a JSON Lines file, and the line's number as its title."""
+    texts = [json.loads(line)["text"] for line in Path(texts_file).read_bytes().splitlines()]
+    run = _add_run(0)
+    table = _with_texts(_records(run.site, pa.array(["."]), len(texts), np.random.default_rng(0)), texts)
+    _store(run, table.set_column(table.column_names.index("title"), "title", pa.array(map(str, range(len(texts))))))
 
 
 def change(sentences_file: str, share: float) -> None:
@@ -95,6 +104,30 @@ def count_requests(**query: Any) -> None:
     with patch.object(store, "read", wraps=store.read) as read:
         rows: Any = running.run(Query(measures=["count"], **query)).rows
     print(sum(row[-1] for row in rows), f"{time.monotonic() - started:.2f} s, {len(read.call_args_list):,} requests")
+
+
+def _with_texts(table: tables.Table, texts: list[str]) -> tables.Table:
+    """In English. The first records get these texts, with true hashes and signatures, unlike the others."""
+    signed = [signature(text, {}) for text in texts]
+    new: dict[str, list[Any]] = {
+        "text": texts,
+        "signature": signed,
+        "sketch": list(map(resemblance.sketch, signed)),
+        "content_hash": [content_hash(text, {}) for text in texts],
+        "characters": list(map(len, texts)),
+        "language": ["en"] * len(table),
+    }
+    columns = {name: [*values, *table[name][len(values) :].to_pylist()] for name, values in new.items()}
+    return pa.table({name: columns.get(name, table[name]) for name in table.column_names}, schema=table.schema)
+
+
+def _store(run: Run, table: tables.Table) -> None:
+    """In files of one batch each, as a first crawl leaves them."""
+    size, rows = settings.COMMIT_PAGES, np.arange(len(table))
+    stored = [_save(run, File.Kind.RECORDS, table.slice(start, size)).pk for start in range(0, len(table), size)]
+    addresses = {"records_file": np.array(stored)[rows // size], "records_row": rows % size}
+    columns = [addresses.get(name, pa.nulls(len(table))) for name in manifests.STORED.names]
+    _publish(run, _save(run, File.Kind.MANIFEST, pa.table(columns, schema=manifests.STORED)), len(table))
 
 
 def _add_run(number: int) -> Run:

@@ -18,9 +18,10 @@ from pathlib import Path
 from typing import Any
 
 from crawlmgr.engine.training.measures import Text
-from crawlmgr.engine.training.quality import RULES, first_broken
+from crawlmgr.engine.training.quality import SETS, first_broken
 
 REQUIRED = 0.97
+RULES = {rule.name: rule for rule in SETS["fineweb"]}
 
 # datatrove reports only the first rule that fails, so each is asked with all the others out of reach.
 _NEUTRAL: dict[str, dict[str, Any]] = {
