@@ -64,6 +64,12 @@ MODULES = {
 
 # By today's module: the names that it had, and where each is now, as `name`, `module:` or `module:name`.
 NAMES: dict[str, dict[str, str]] = {
+    "analytics.admin.reports": {"dataset_list": "analytics.admin.datasets:"},
+    "analytics.api.sites": dict.fromkeys(["DatasetSerializer", "Datasets"], "analytics.api.datasets:"),
+    "analytics.datasets.selection": {
+        "ChunkRecord": f"{_E}.training.chunk_records:",
+        "LONG_TEXT": "analytics.datasets.build.parts:",
+    },
     "analytics.mongo_sync": {"CatchUp": "Sync"},
     "crawlmgr.celery": {"QUEUES": "crawlmgr.servers.celery_app:"},
     "crawlmgr.config.environment": {"storage": "crawlmgr.storage.places:backend"},

@@ -7,7 +7,6 @@ from dataclasses import fields
 from typing import Any
 
 from analytics.datasets.recipe import TRAIN
-from crawlmgr.engine.formats import jsonl
 from crawlmgr.engine.records import Metadata, Record
 
 MAX_ROWS = 50  # of a table; the manifest has them all
@@ -46,14 +45,11 @@ def text(manifest: dict[str, Any], kind: type[Record], notes: Iterable[str] = ()
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def warnings(manifest: dict[str, Any], longest_text: int) -> list[str]:
-    """What whoever loads it must know."""
-    settings = manifest["settings"]
-    names = [TRAIN, *(name for name, _ in settings["splits"])]
-    found = [
+def warnings(manifest: dict[str, Any]) -> list[str]:
+    names = [TRAIN, *(name for name, _ in manifest["settings"]["splits"])]
+    return [
         f"No record fell into the split {name}, so there is none." for name in names if name not in manifest["splits"]
     ]
-    return [*found, *([jsonl.TOO_LONG] if settings["format"] != "parquet" and longest_text > jsonl.LONG_BYTES else [])]
 
 
 _DROPS = {

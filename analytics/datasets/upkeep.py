@@ -1,6 +1,6 @@
 """The routine that builds recipes on their schedules, and deletes what no dataset or later build needs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 
@@ -11,6 +11,7 @@ from analytics.datasets.build import attempts, destination, job, pieces
 from analytics.models import CachedWork, Dataset, DatasetPages, SavedRecipe
 from crawlmgr.db import database
 from crawlmgr.errors import Refused
+from sites.models import Site
 from stages import files
 from stages.corpus.tombstones import Tombstones
 from stages.execution import disposal
@@ -41,8 +42,8 @@ class Upkeep(RoutineKind):
         return min(filter(None, [build, oldest and oldest + UNSAVED_LIFE]), default=None)
 
 
-def tidy(slice: JobSlice, taken_down: Tombstones | None = None) -> None:
-    """After it, nothing in storage holds a text that was taken down."""
+def tidy(slice: JobSlice, taken_down: Tombstones | None = None, slugs: Iterable[str] = ()) -> None:
+    """Afterwards nothing in storage holds what was taken down. These sites may have had it, however long ago."""
     held = {dataset.pk for dataset in contents.holding(taken_down)} if taken_down else set()
     for dataset in slice.checking(list(Dataset.objects.exclude(folder="").defer("manifest", "pieces"))):
         if dataset.status in _ENDED and dataset.marker:
@@ -51,6 +52,8 @@ def tidy(slice: JobSlice, taken_down: Tombstones | None = None) -> None:
         with slice.transaction():
             _review(dataset, is_held=dataset.pk in held)
     with slice.transaction():
+        for some in database.chunks(slugs):
+            CachedWork.objects.filter(site_id__in=Site.objects.filter(slug__in=some).values("id")).delete()
         _forget_cached_work()
     stored = [file.name for folder in FOLDERS for file in slice.checking(files.store().list(folder))]
     folders, names = _needed()
@@ -139,5 +142,5 @@ def _needed() -> tuple[tuple[str, ...], set[str]]:
         if dataset.is_listed:  # fates hold no text, so they outlast a takedown
             names.update(piece["fates"][0] for piece in dataset.pieces)
         elif dataset.status == Dataset.Status.READY:
-            names.update(name for piece in dataset.pieces for name, _, _ in piece["files"])
+            names.update(name for piece in dataset.pieces for name, *_ in piece["files"])
     return tuple(folders), names | set(CachedWork.objects.values_list("name", flat=True))

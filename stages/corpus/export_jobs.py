@@ -135,6 +135,9 @@ def mark_ready(export_id: int, job: Job) -> str:
     [whole] = contract.cursors(job, JOINING)
     size = sum(end - start for _, start, end in whole["parts"])
     detail = f"{whole['expired']:,} pages are no longer stored" if whole["expired"] else ""
+    detail = detail or " ".join(
+        {warning for one in contract.cursors(job, WRITING) for warning in one.get("warnings", ())}
+    )
     ready = {"status": Export.Status.READY, "finished_at": database.now(), "size": size, "detail": detail}
     Export.objects.filter(pk=export_id).update(parts=whole["parts"], count=whole["count"], **ready)
     return f"Wrote {counted(whole['count'], 'page' if _extension(job) == exports.WARC else 'record')}"
@@ -208,6 +211,7 @@ def write_parts(slice: JobSlice, items: Iterator[Any], kind: type[Record], read:
                 raise TimeUp
             parts.append([_store(slice, file), *spans])
         slice.items += written.count
+        cursor["warnings"] = sorted(written.warnings.union(cursor.get("warnings", ())))
         try:
             slice.save(count=slice.items, expired=cursor.get("expired", 0) + written.expired)
         except LeaseLost:
@@ -250,11 +254,11 @@ def _write_part(
         numbers, offset = counter(), sum(end - start for _, start, end in earlier)
         parquet.write((item for item, _ in zip(items, numbers, strict=False)), file, kind, offset)
         return exports.Written(next(numbers)), (len(parquet.MAGIC), parquet.footer_start(file))
-    count, end = formats.write(items, extension, file, kind), file.tell()
+    written, end = exports.write_records(items, extension, file, kind), file.tell()
     if extension == _MARKDOWN:
-        return exports.Written(count), (0, end - len(markdown.END))
+        return written, (0, end - len(markdown.END))
     file.seek(0)
-    return exports.Written(count), (len(file.readline()) if extension == ".csv" else 0, end)
+    return written, (len(file.readline()) if extension == ".csv" else 0, end)
 
 
 def _join(slice: JobSlice) -> None:

@@ -1,7 +1,7 @@
 """Reading the published snapshots for an export, and writing them to a file."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, groupby, repeat
 from typing import IO, TypeVar
 
@@ -26,6 +26,7 @@ _BODY = ("body_file", "body_offset", "body_length")
 class Written:
     count: int = 0
     expired: int = 0  # pages that a WARC file could not hold, as their bodies are no longer stored
+    warnings: set[str] = field(default_factory=set)
 
 
 def published(sites: Iterable[Site]) -> list[Snapshot]:
@@ -50,8 +51,14 @@ def write(
 ) -> Written:
     """`check` is called for each record or page, and may stop the work."""
     if extension != WARC:
-        return Written(formats.write(records(chosen, check), extension, file))
+        return write_records(records(chosen, check), extension, file)
     return write_pages((page for snapshot in chosen for page in pages(snapshot)), file, check)
+
+
+def write_records(found: Iterable[Record], extension: str, file: IO[bytes], kind: type[Record] = Record) -> Written:
+    written = Written()
+    written.count = formats.write(found, extension, file, kind, written.warnings)
+    return written
 
 
 def write_changes(
@@ -64,7 +71,7 @@ def write_changes(
         raise Refused("a change feed is made of records, so it cannot be a WARC file")
     removed = (record for site in deleted for record in changes.of_deleted_since(site, since))
     changed = (record for snapshot in chosen for record in changes.since(snapshot, since).records())
-    return Written(formats.write(chain(removed, changed), extension, file, ChangedRecord))
+    return write_records(chain(removed, changed), extension, file, ChangedRecord)
 
 
 def pages(snapshot: Snapshot, start: int = 0) -> Iterator[bytes]:

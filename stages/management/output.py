@@ -65,3 +65,5 @@ def write_output(
     say(out, f"Wrote {counted(written.count, noun)} to {path}")
     if written.expired:
         say(out, f"{written.expired:,} pages are no longer stored; `crawl --full` fetches them again", "yellow")
+    for warning in written.warnings:
+        say(out, warning, "yellow")

@@ -38,7 +38,7 @@ def corpus(publish, tmp_path, monkeypatch):
         "/private": {"text": "Not for training.", "metadata": {"reserved_against": "training"}},
         "/manual": {"text": LONG, "language": "no"},
     }
-    publish("harbour", harbour, tags=["sea"])
+    publish("harbour", harbour, tags=["sea"], priority=1)
     copies = {"/near": {"text": f"{LONG} And so to bed."}, "/private": {"text": "Not for training."}}
     publish("mirror", copies | {"/de": {"text": "Heute geschlossen.", "language": "de"}})
 
@@ -90,10 +90,10 @@ def test_records_are_chosen_by_site_tag_language_licence_and_purpose(export):
 
 def test_a_threshold_can_be_changed_without_a_crawl(export):
     manifest, rows = export("harbour", "--quality", "fineweb")
-    assert pages(rows) == ["harbour/guide", "harbour/de", "harbour/manual"]
-    assert (manifest["dropped"], manifest["unjudged"]) == ({"min_words": 1, "reserved": 1}, 2)
-    manifest, rows = export("harbour", "--quality", "fineweb", "--threshold", "min_words=500")
-    assert (manifest["dropped"]["min_words"], manifest["settings"]["rules"]["min_words"]) == (2, 500)
+    assert pages(rows) == ["harbour/guide"]
+    assert (manifest["dropped"]["min_words"], manifest["unjudged"]) == (2, 2)
+    manifest, rows = export("harbour", "--quality", "fineweb", "--threshold", "min_words=2")
+    assert ("min_words" in manifest["dropped"], manifest["settings"]["rules"]["min_words"]) == (False, 2)
 
 
 def test_duplicates_across_sites_go_but_not_for_a_record_that_is_dropped_itself(export):

@@ -10,6 +10,7 @@ from datetime import timedelta
 import pytest
 from django.db.models import F
 
+from analytics.datasets import operations as datasets
 from analytics.datasets.recipe import Recipe
 from analytics.datasets.selection import Selection
 from analytics.queries import lookup
@@ -198,6 +199,10 @@ class World:
     def export(self, web):
         export_jobs.start(Site.objects.all(), self.random.choice(["jsonl", "warc.gz", "csv"]), "test")
 
+    def build(self, web):
+        with suppress(Refused):
+            datasets.build(self.recipe, "test")
+
     def back_up(self, web):
         with suppress(Refused):
             taking.start("test", keep=2)
@@ -212,6 +217,7 @@ class World:
     def step(self):
         steps = [self.change, self.outage, self.work, self.take_down] * 2
         steps += [self.cancel, self.approve, self.rerun, self.export, self.back_up, self.let_days_pass, self.copy_again]
+        steps += [self.build]
         self.fuse = self.random.randint(0, 25) if self.random.random() < 0.4 else None
         self.settings.SLICE_SECONDS = self.random.choice([0, 30, 30])
         self.random.choice(steps)(self.random.choice(self.webs))
@@ -314,7 +320,11 @@ def test_nothing_is_lost_and_what_is_taken_down_stays_gone(
     monkeypatch.setattr(files.store(), "delete", lambda name: world.tick_fuse() or delete(name))
     for web in world.webs:
         world.crawl(web)
-    for _ in range(STEPS):
+    world.recipe = datasets.save("all", {"dedupe": True, "chunk": True}, "test")
+    world.build(None)
+    for number in range(STEPS):
+        if number == STEPS // 2 and not world.gone:
+            world.take_down(world.webs[0])
         world.check()
         world.step()
     for web in world.webs:

@@ -1,5 +1,6 @@
 """Every route against every role. A new route fails here until the table says who may use it."""
 
+import io
 from datetime import UTC, datetime
 
 import pytest
@@ -7,6 +8,8 @@ from django.db import transaction
 from django.test import RequestFactory
 from django.urls import URLResolver, get_resolver, reverse
 
+from analytics.datasets import evaluation
+from analytics.datasets import operations as datasets
 from analytics.models import AgentCrawl
 from analytics.queries import saved
 from analytics.queries.query import Query
@@ -79,7 +82,12 @@ ROUTES = {
     "admin:latest_content": (VIEWER, NOBODY),
     "admin:site_reports": (VIEWER, NOBODY),
     "admin:site_links": (VIEWER, NOBODY),
-    "admin:dataset_list": (VIEWER, NOBODY),
+    **dict.fromkeys([f"admin:dataset_{name}" for name in ("list", "detail", "records", "download")], (VIEWER, NOBODY)),
+    **dict.fromkeys(
+        ["admin:dataset_cancel", "admin:dataset_delete", "admin:evaluation_set_delete"], (NOBODY, OPERATOR)
+    ),
+    **dict.fromkeys(["admin:recipe_add", "admin:recipe_edit", "admin:archive_import"], (OPERATOR, OPERATOR)),
+    **dict.fromkeys(["admin:recipe_build", "admin:recipe_delete"], (NOBODY, OPERATOR)),
     "admin:job_list": (OPERATOR, NOBODY),
     "admin:job_detail": (OPERATOR, NOBODY),
     "admin:job_cancel": (NOBODY, ADMIN),
@@ -151,7 +159,11 @@ ROUTES = {
     "search-index": (VIEWER, NOBODY),
     "search-rebuild": (NOBODY, OPERATOR),
     "feed-list": (VIEWER, NOBODY),
-    "dataset-list": (VIEWER, NOBODY),
+    **dict.fromkeys(["dataset-list", "dataset-detail", "recipe-list", "recipe-detail"], (VIEWER, OPERATOR)),
+    **dict.fromkeys(["dataset-records", "dataset-download"], (VIEWER, NOBODY)),
+    **dict.fromkeys(["dataset-cancel", "recipe-build", "recipe-sample", "archive-list"], (NOBODY, OPERATOR)),
+    "evaluation-set-list": (VIEWER, OPERATOR),
+    "evaluation-set-detail": (NOBODY, OPERATOR),
     "job-list": (OPERATOR, NOBODY),
     "job-detail": (OPERATOR, NOBODY),
     "job-cancel": (NOBODY, ADMIN),
@@ -215,7 +227,11 @@ def address(crawled, user, web):
         ).pk,
     }
     routes, other = all_routes(), User.objects.create_user("other")
+    recipe = datasets.save(fixed["name"], {}, "test")
     stored = {
+        "dataset": datasets.finish(datasets.build(recipe, "test")),
+        "recipe": recipe,
+        "evaluation": evaluation.add("set.txt", io.BytesIO(b"one two three four five six seven eight"), "test"),
         "job": export_jobs.job_of(export),
         "advice": Advice.objects.create(site=crawled.site, kind="folder", option="scope", value="host"),
         "saved": saved.save("all", Query(measures=["count"]), "test"),
@@ -261,7 +277,7 @@ def test_a_role_gets_exactly_its_routes(role, address, admin_as, api_as):
             allowed = least != NOBODY and ROLES.index(role) >= ROLES.index(least)
             accepted = statuses - {401, 403, 405}
             assert bool(accepted) == allowed, (name, methods, statuses)
-            assert accepted <= ({200, 302} if "GET" in methods else {200, 201, 202, 204, 302, 400, 409}), name
+            assert accepted <= ({200, 302} if "GET" in methods else {200, 201, 202, 204, 302, 400, 409, 415}), name
 
 
 @pytest.mark.parametrize("role", ROLES[1:])

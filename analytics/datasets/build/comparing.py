@@ -99,7 +99,7 @@ def _members(build: Build) -> tables.Table:
     for piece, part in build.parts():
         start, end = numbers.searchsorted([part.first, part.first + part.records])
         if start < end:
-            rows = part.file.read(_READ).take(numbers[start:end] - part.first)
+            rows = part.read(_READ).take(numbers[start:end] - part.first)
             found.append(rows.append_column("slug", pa.repeat(piece.slug, len(rows))))
     members = pa.concat_tables(found).append_column("number", wanted["number"]).append_column("group", wanted["group"])
     return members.sort_by("group")

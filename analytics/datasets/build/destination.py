@@ -144,7 +144,7 @@ def clear(dataset: Dataset, *, all_builds: bool = False) -> None:
     place = of(dataset).place
     own = _HIDDEN if all_builds else f"{_HIDDEN}{dataset.marker}/"
     hidden = [file.name for file in place.list() if file.name.startswith(own)]
-    for name in [*hidden, *{name.partition("/")[0] for name in hidden}]:
+    for name in [*hidden, *{name.partition("/")[0] for name in hidden}, f"{_HIDDEN}{dataset.marker}"]:
         place.delete(name)
 
 

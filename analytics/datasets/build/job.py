@@ -196,7 +196,7 @@ def _describe(build: Build) -> None:
     from analytics.datasets.build import manifest, writing
 
     described, written = manifest.of(build), contract.cursors(build.job, writing.WRITING)
-    warnings = card.warnings(described, max(one["longest"] for one in written))
+    warnings = [*card.warnings(described), *sorted({warning for one in written for warning in one["warnings"]})]
     texts = {
         CARD: card.text(described, judging.kind_of(build.recipe), warnings),
         MANIFEST: f"{json.dumps(described, indent=2)}\n",

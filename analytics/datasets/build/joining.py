@@ -105,7 +105,7 @@ def _rows(build: Build, *, ranked: bool) -> Iterator[tables.Table]:
     """The records that have passed, or their chunks."""
     claim = comparing.claims(build.sources.values())
     for piece, part in build.parts():
-        table = part.file.read(["rule", "own_key", "row_keys", "row_ids", *(comparing.CLAIM if ranked else ["url"])])
+        table = part.read(["rule", "own_key", "row_keys", "row_ids", *(comparing.CLAIM if ranked else ["url"])])
         passed = np.flatnonzero(pc.equal(table["rule"], ""))
         table = table.take(passed).combine_chunks()
         found = [claim(piece.slug, row)[:2] for row in table.select(comparing.CLAIM).to_pylist()] if ranked else []

@@ -31,7 +31,7 @@ def link(build: Build) -> None:
     keys: dict[str, list[Numbers]] = {name: [] for name in own}
     numbers: dict[str, list[NDArray[np.int32]]] = {name: [] for name in own}
     for _, part in build.parts():
-        table = part.file.read(own).append_column("row", pa.array(np.arange(part.records, dtype=np.int32))).drop_null()
+        table = part.read(own).append_column("row", pa.array(np.arange(part.records, dtype=np.int32))).drop_null()
         for name in own:
             is_ours = (found := np.asarray(table[name])) % shares == share
             keys[name].append(found[is_ours])

@@ -1,7 +1,8 @@
-"""The step that judges each record alone, and stores its rows. What an earlier build has judged is only copied."""
+"""The step that judges each record alone, and stores its rows. What an earlier build has judged is taken over."""
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,8 @@ from stages.models import Snapshot
 PART_CHARACTERS = 16_000_000
 PART_CHARACTERS_WITH_VECTORS = 200_000  # which take a thousand times as long
 LONG_TEXT = 500  # characters from which a record is its text. A shorter one may be a mere label for its fields
-MAX_EARLIER_FILES = 8  # that are opened for one part
+MAX_EARLIER_FILES = 200  # that are opened for one piece
+SMALL_BYTES, LEAST_IN_USE = 200_000, 0.8
 
 _TEXTS = ("id", "url", "rule", "match", "language", "license", "content_type", "month", "host")
 _MEASURES = pa.struct([(name, pa.int64()) for name in ("characters", "tokens", "size")])
@@ -41,12 +43,19 @@ def judge(build: Build) -> None:
     addresses = _addresses(source, reader, int(start), piece_size(build.job))
     addresses = addresses[addresses > slice.cursor.get("address", -1)]
     limit = PART_CHARACTERS_WITH_VECTORS if build.recipe.vectors else PART_CHARACTERS
-    for wanted in _cut(addresses, reader, limit):
-        file = _part(build, judge, reader, wanted, _earlier(source, key, wanted))
-        first, last = wanted[[0, -1]].tolist()
+    earlier = _earlier(build, source, key, addresses)
+
+    def add(file: Stored, wanted: packs.Addresses, has: packs.Addresses) -> None:
+        part = [*file, len(wanted), np.flatnonzero(~np.isin(has, wanted)).tolist()]
         slice.items += len(wanted)
-        with slice.saving(slug=slug, address=last, parts=[*slice.cursor.get("parts", ()), [*file, len(wanted)]]):
-            build.keep(file, key, site_id=source.id, takedowns=source.takedowns, first=first, last=last)
+        with slice.saving(slug=slug, address=int(wanted[-1]), parts=[*slice.cursor.get("parts", ()), part]):
+            build.keep(file, key, site_id=source.id, takedowns=source.takedowns, first=int(has[0]), last=int(has[-1]))
+
+    for run, file in _runs(addresses, earlier):
+        if file:
+            add(file, run, earlier[file])
+        for wanted in () if file else _cut(run, reader, limit):
+            add(_part(build, judge, reader, wanted, earlier), wanted, wanted)
 
 
 def bands_of(recipe: Recipe) -> list[str]:
@@ -99,26 +108,43 @@ def _cut(addresses: packs.Addresses, reader: packs.Reader, limit: int) -> list[p
     return np.split(addresses, np.flatnonzero(np.diff((sizes.cumsum() - sizes) // limit)) + 1)
 
 
-def _earlier(source: Source, key: str, wanted: packs.Addresses) -> list[Stored]:
-    rows = CachedWork.objects.filter(key=key, site_id=source.id, takedowns=source.takedowns)
-    near = rows.filter(first__lte=wanted[-1], last__gte=wanted[0]).order_by("-id").values_list("name", "size")
-    return [Stored(*file) for file in dict.fromkeys(near)][:MAX_EARLIER_FILES]
-
-
-def _part(build: Build, judge: Judge, reader: packs.Reader, wanted: packs.Addresses, earlier: list[Stored]) -> Stored:
-    schema, found, left = _schema(judge), [], wanted
-    for file in build.slice.checking(earlier):
-        try:
-            has = np.asarray(file.read(["address"])["address"])
-            if np.array_equal(has, wanted):
-                return file
-            if (is_wanted := np.isin(has, left)).any():
-                found.append(file.read(schema.names).filter(is_wanted).cast(schema))
-                left = np.setdiff1d(left, has)
-        except FileNotFoundError:  # another build has just taken its room
-            continue
-        if not len(left):
+def _earlier(build: Build, source: Source, key: str, wanted: packs.Addresses) -> dict[Stored, packs.Addresses]:
+    """The files that may have judged some of these, the newest first, each with the addresses that it has."""
+    rows, found = CachedWork.objects.filter(key=key, site_id=source.id, takedowns=source.takedowns), {}
+    near = rows.filter(first__lte=wanted[-1], last__gte=wanted[0]) if len(wanted) else rows.none()
+    for file in build.slice.checking(
+        map(Stored._make, dict.fromkeys(near.order_by("-id").values_list("name", "size")))
+    ):
+        with suppress(FileNotFoundError):  # another build has just taken its room
+            found[file] = np.asarray(file.read(["address"])["address"])
+            wanted = np.setdiff1d(wanted, found[file])
+        if not len(wanted) or len(found) >= MAX_EARLIER_FILES:
             break
+    return found
+
+
+def _runs(
+    addresses: packs.Addresses, earlier: dict[Stored, packs.Addresses]
+) -> Iterator[tuple[packs.Addresses, Stored | None]]:
+    """All of them in order, some with a file that serves as it is. A small or mostly outdated one is not kept on."""
+    rest = addresses
+    for file, has in sorted(earlier.items(), key=lambda one: one[1][0]):
+        inside = rest[(rest >= has[0]) & (rest <= has[-1])]
+        is_large = file.size >= SMALL_BYTES or len(inside) == len(addresses)
+        if is_large and len(inside) >= LEAST_IN_USE * len(has) and np.isin(inside, has).all():
+            yield from ((rest[rest < has[0]], None), (inside, file))
+            rest = rest[rest > has[-1]]
+    yield rest, None
+
+
+def _part(
+    build: Build, judge: Judge, reader: packs.Reader, wanted: packs.Addresses, earlier: dict[Stored, packs.Addresses]
+) -> Stored:
+    schema, found, left = _schema(judge), [], wanted
+    for file, has in build.slice.checking(earlier.items()):
+        if (is_wanted := np.isin(has, left)).any():
+            found.append(file.read(schema.names).filter(is_wanted).cast(schema))
+            left = np.setdiff1d(left, has)
     table = pa.concat_tables([*found, *([_judged(build, judge, reader, left, schema)] if len(left) else [])])
     return build.store([table.sort_by("address") if found else table], schema)
 

@@ -58,13 +58,20 @@ class Part(NamedTuple):
     file: Stored
     first: int  # the number of its first record
     records: int
+    skipped: list[int]  # rows of an earlier build's file whose records have gone since
+
+    def read(self, columns: Sequence[str]) -> tables.Table:
+        import numpy as np
+
+        table = self.file.read(columns)
+        return table.take(np.delete(np.arange(len(table)), self.skipped)) if self.skipped else table
 
 
 @dataclass
 class Piece:
     slug: str
     first: int
-    files: list[list[Any]]  # of its parts: each one's name, size and records
+    files: list[list[Any]]  # of its parts: each one's name, size, records and skipped rows
     fates: list[Any] = field(default_factory=list)  # the name and size of the file that settling wrote
     rules: dict[str, int] = field(default_factory=dict)  # how many records each has dropped or marked
     splits: dict[str, int] = field(default_factory=dict)  # how many each has got
@@ -72,13 +79,13 @@ class Piece:
 
     @property
     def end(self) -> int:
-        return self.first + sum(int(records) for _, _, records in self.files)
+        return self.first + sum(int(records) for _, _, records, _ in self.files)
 
     @property
     def parts(self) -> Iterator[Part]:
         first = self.first
-        for name, size, records in self.files:
-            yield Part(Stored(name, size), first, records)
+        for name, size, records, skipped in self.files:
+            yield Part(Stored(name, size), first, records, skipped)
             first += records
 
 

@@ -26,7 +26,7 @@ def kept(piece: Piece, split: str = "", start: int = 0, end: int | None = None) 
     numbers = numbers[is_wanted & (numbers >= start) & (numbers < (piece.end if end is None else end))]
     for part in piece.parts:
         if len(own := numbers[(numbers >= part.first) & (numbers < part.first + part.records)]):
-            stored = part.file.read(["rows", "measures"])
+            stored = part.read(["rows", "measures"])
             yield _flattened(
                 stored if len(own) == part.records else stored.take(own - part.first), fates.take(own - piece.first)
             )

@@ -33,7 +33,7 @@ def settle(build: Build) -> None:
     verdicts, counts, contents = joining.verdicts_on(build, piece), Counts(), Contents(build.dataset)
     fates, sizes = [], Counter[str]()
     for part in build.slice.checking(piece.parts):
-        for number, fate in enumerate(part.file.read(_READ).to_pylist(), part.first):
+        for number, fate in enumerate(part.read(_READ).to_pylist(), part.first):
             rows = _decide(fate, verdicts.get(number, {}), recipe)
             counts.add(fate, piece.slug, fate["split"], rows)
             if rows:

@@ -15,9 +15,9 @@ from analytics.datasets.build import destination, rows, settling
 from analytics.datasets.build.pieces import SETTLING, Build, Piece, Stored
 from analytics.datasets.counts import ranked
 from analytics.datasets.recipe import TRAIN
-from crawlmgr.engine import formats
 from crawlmgr.engine.formats import parquet
 from crawlmgr.engine.limits import MEBIBYTE
+from stages.corpus import exports
 from stages.execution.jobs import contract
 from stages.execution.jobs.contract import JobFailed
 from stages.files import tables
@@ -64,12 +64,12 @@ def write(build: Build) -> None:
     with destination.writing(build):  # before the work, in case this worker cannot store it
         pass
     with tempfile.TemporaryFile() as file:
-        count, longest = _write(build.slice.checking(groups), schema, build.arguments["settings"]["format"], file)
-        about = {"rows": count, "bytes": file.tell(), "sha256": destination.checksum(file)}
+        written = _write(build.slice.checking(groups), schema, build.arguments["settings"]["format"], file)
+        about = {"rows": written.count, "bytes": file.tell(), "sha256": destination.checksum(file)}
         with destination.writing(build) as location:
             location.write(path, file)
-    build.slice.items = count if split else 0
-    build.slice.cursor |= {"path": path, "split": split, "longest": longest} | about
+    build.slice.items = written.count if split else 0
+    build.slice.cursor |= {"path": path, "split": split, "warnings": sorted(written.warnings)} | about
 
 
 def _spans(pieces: Iterable[tuple[Piece, dict[str, int]]], split: str, limit: int) -> list[list[int]]:
@@ -116,22 +116,14 @@ def _regrouped(kept: Iterable[tables.Table]) -> Iterator[tables.Table]:
         yield pa.concat_tables(waiting).drop_columns("size")
 
 
-def _write(groups: Iterable[tables.Table], schema: Any, shard_format: str, file: IO[bytes]) -> tuple[int, int]:
-    """Gives the number of rows, and the bytes of the longest text."""
-    count = longest = 0
-
-    def measured() -> Iterator[tables.Table]:
-        nonlocal count, longest
+def _write(groups: Iterable[tables.Table], schema: Any, shard_format: str, file: IO[bytes]) -> exports.Written:
+    if shard_format != "parquet":
+        # `fields` stays JSON text: sites have different fields, and a loader needs one schema for all shards.
+        lines: Any = (SimpleNamespace(**row) for group in groups for row in group.to_pylist())
+        return exports.write_records(lines, f".{shard_format}", file)
+    written = exports.Written()
+    with pq.ParquetWriter(file, schema, compression="zstd", use_dictionary=["source", "language"]) as writer:
         for group in groups:
-            count += len(group)
-            longest = max(longest, pc.max(pc.binary_length(group["text"])).as_py() if "text" in schema.names else 0)
-            yield group
-
-    if shard_format == "parquet":
-        with pq.ParquetWriter(file, schema, compression="zstd", use_dictionary=["source", "language"]) as writer:
-            for group in measured():
-                writer.write_table(group.cast(schema).combine_chunks())
-    else:  # `fields` stays JSON text: sites have different fields, and a loader needs one schema for all shards
-        lines: Any = (SimpleNamespace(**row) for group in measured() for row in group.to_pylist())
-        formats.write(lines, f".{shard_format}", file)
-    return count, longest
+            writer.write_table(group.cast(schema).combine_chunks())
+            written.count += len(group)
+    return written

@@ -94,9 +94,10 @@ class Command(commands.Command):
             if options["markdown"]:
                 return selection, _write_markdown(selection, options["markdown"])
             with atomic.output(options["output"]) as file:
-                formats.write(selection, extension, file, selection.kind)
+                formats.write(selection, extension, file, selection.kind, warnings)
             return selection, str(options["output"])
 
+        warnings: set[str] = set()
         out, sites = display.console(self.stderr), scope.chosen_sites(options["sites"], options["tag"])
         if extension == exports.WARC:
             raise Refused("a WARC file holds pages as they were fetched, so filters, masking and chunks do not apply")
@@ -108,6 +109,8 @@ class Command(commands.Command):
             raise commands.Problem(f"the export failed: {type(error).__name__}: {error}") from None
         counts = vars(selection.counts) | {"kept": selection.counts.kept}
         building.report(out, counts, where, is_chunked=bool(recipe.chunk_size))
+        for warning in warnings:
+            say(out, warning, "yellow")
 
 
 def _check_destination(options: dict[str, Any]) -> None:

@@ -11,8 +11,8 @@ from crawlmgr.engine.records import Record
 
 
 class Writer(Protocol):
-    def __call__(self, records: Iterable[Record], file: IO[bytes], kind: type[Record] = Record) -> None:
-        """`kind` is the class of the records, which may add columns."""
+    def __call__(self, records: Iterable[Record], file: IO[bytes], kind: type[Record] = Record) -> str | None:
+        """`kind` is the class of the records, which may add columns. It may return a warning for the file's readers."""
 
 
 FORMATS = {
@@ -28,10 +28,18 @@ def writer(extension: str) -> Writer:
     return cast(Writer, resolve_name(FORMATS[extension]))
 
 
-def write(records: Iterable[Record], extension: str, file: IO[bytes], kind: type[Record] = Record) -> int:
-    """Every file of records is written by this. Returns their number."""
+def write(
+    records: Iterable[Record],
+    extension: str,
+    file: IO[bytes],
+    kind: type[Record] = Record,
+    warnings: set[str] | None = None,
+) -> int:
+    """Every file of records is written by this. Returns their number, and adds to the warnings."""
     numbers = count()
-    writer(extension)((record for record, _ in zip(records, numbers, strict=False)), file, kind)
+    warning = writer(extension)((record for record, _ in zip(records, numbers, strict=False)), file, kind)
+    if warning and warnings is not None:
+        warnings.add(warning)
     return next(numbers)
 
 

@@ -261,7 +261,7 @@ def _delete_originals(slice: JobSlice) -> None:
 
 def _tidy(slice: JobSlice) -> None:
     """Downloads, datasets, and the folders of deleted sites, which no trace leads to."""
-    datasets.tidy(slice, _all_pending(slice.job))
+    datasets.tidy(slice, _all_pending(slice.job), _result(slice.job, _FINDING).get("sites", ()))
     export_jobs.delete_unneeded(slice)
     imports.tidy(slice)
     if DeletedSite.objects.filter(emptied_at=None).exists():

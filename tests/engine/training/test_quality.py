@@ -1,3 +1,7 @@
+import base64
+import random
+import string
+
 import pytest
 
 from crawlmgr.engine.training import quality
@@ -36,13 +40,23 @@ BROKEN_BY = {
     "max_short_lines": PROSE + "".join(f"\nBerth {n}" for n in range(11)),
     "max_copied_line_characters": PROSE + "\nRead more" * 2,
     "max_newlines": PROSE.replace(" ", "\n"),
+    "min_characters": "Coming soon.",
+    "max_garbled": PROSE.replace("e", "é").encode().decode("cp1252"),
+    "max_link_text": "\n".join(f"[{line}](https://a.test/)" for line in PROSE.splitlines()),
+    "min_substance": "\n".join(f"- Cheap {word} deals online" for word in PROSE.replace(".", "").split()),
+    "max_odd_words": f"{PROSE} {base64.b64encode(random.Random(0).randbytes(300)).decode()}",
+    "max_distinct_words": " ".join(f"{a}a{b}o{c}." for a in "bdfg" for b in "klmnp" for c in "rstv"),
+    "max_stuffing": PROSE + " Buy cheap boats now." * 20,
 }
 
 
 @pytest.mark.parametrize("name", quality.RULES)
 def test_each_rule_passes_prose_and_drops_what_it_is_for(name):
     rule = quality.RULES[name]
-    assert (rule.drops(Text(PROSE)), rule.drops(Text(BROKEN_BY[name]))) == (False, True)
+    assert (
+        rule.drops(Text(PROSE)),
+        rule.drops(Text.of(BROKEN_BY[name]) if rule in quality.DOCS else Text(BROKEN_BY[name])),
+    ) == (False, True)
     assert rule.measure(Text("")) == 0
 
 
@@ -80,3 +94,85 @@ def test_plain_text_has_no_markdown_marks():
     assert (
         plain_text(markdown) == "Intro\n\nA bold head\nSee the docs  and a*b*, 2 * 3.\n- item\nx y | z\n1 2\n# **kept**"
     )
+
+
+MANUAL = """# tide.predict(port, when)
+
+- `port` {string} The port's code.
+- `when` {Date} **Default:** `now`.
+
+Returns the height in metres.
+
+```js
+const { predict } = require("tide");
+for (const port of ports) { console.log(predict(port)); }
+for (const port of ports) { console.log(predict(port)); }
+```
+
+| Code | Port |
+| --- | --- |
+| ABD | Aberdeen |
+"""
+CHINESE = (
+    "港口办公室七点开门，第一班渡轮在大多数人吃早饭之前就出发了。引航员每天早上检查航道的深度，因为冬季风暴会移动泥沙。"
+)
+GERMAN = "Das Hafenbüro öffnet um sieben, und die erste Fähre legt ab, bevor die meisten gefrühstückt haben."
+THAI = "สำนักงานท่าเรือเปิดเวลาเจ็ดโมง และเรือข้ามฟากเที่ยวแรกออกก่อนที่คนส่วนใหญ่จะได้ทานอาหารเช้า"
+
+
+def broken(sets, text, language="en"):
+    rules, measured = quality.applicable(quality.choose(sets, {}), language, text), Text.of(text)
+    return next((rule.name for rule in rules if rule.drops(measured)), None)
+
+
+@pytest.mark.parametrize("text", [MANUAL, PROSE, CHINESE, GERMAN, THAI])
+def test_docs_keeps_manuals_and_prose_in_any_language(text):
+    assert broken(["docs"], text) is None
+    assert broken(["fineweb"], MANUAL)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_docs_drops_link_farms_keyword_lists_and_garbled_text(seed):
+    pick, words = random.Random(seed), PROSE.lower().replace(".", "").replace(",", "").split()
+    phrases = [" ".join(pick.sample(words, pick.randint(2, 4))) for _ in range(150)]
+    noise = ["".join(pick.choices(string.ascii_lowercase, k=pick.randint(2, 10))) for _ in range(200)]
+    planted = [
+        "# Links\n\nSee our partners below.\n\n" + "\n".join(f"- {phrase}" for phrase in phrases),
+        "\n\n".join(f"[{phrase} now!](https://spam.test/)" for phrase in phrases),
+        ", ".join(phrases) + ".",
+        " ".join(phrases),
+        " | ".join(phrases),
+        ". ".join(" ".join(noise[at : at + 10]) for at in range(0, 200, 10)),
+        "".join(pick.choices(string.printable[:95], k=1500)),
+        CHINESE.encode().decode("latin-1"),
+        (GERMAN * 5).encode("latin-1").decode(errors="replace"),
+    ]
+    assert [text[:40] for text in planted if not broken(["docs"], text)] == []
+
+
+def test_rules_that_need_no_english_judge_every_language():
+    german = " ".join(f"{word}{n}" for n in range(4) for word in GERMAN.split()) + "."
+    assert [broken(["fineweb"], german, language) for language in ("de", "en")] == [None, "min_stop_words"]
+    assert (broken(["fineweb"], CHINESE, "zh"), broken(["fineweb"], GERMAN, "de")) == (None, "min_words")
+    assert broken(["fineweb"], f"{CHINESE}\n" * 3, "zh") == "max_repeated_lines"
+
+
+def test_fineweb_judges_what_c4_leaves_of_a_text():
+    with_menu = PROSE + "".join(f"\nBerth{'s' * n} {word}" for n, word in enumerate(RUN.split() * 2) if n < 12)
+    assert (quality.RULES["max_short_lines"].drops(Text(with_menu)), broken(["fineweb"], with_menu)) == (True, None)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_repeated_runs_are_measured_as_a_plain_count_would(seed):
+    pick = random.Random(seed)
+    text = Text(" ".join(pick.choices(["a", "bb", "ccc"][: pick.randint(2, 3)], k=pick.randint(0, 120))))
+    for n in (2, 5, 8):
+        runs = [tuple(text.tokens[at : at + n]) for at in range(len(text.tokens) - n + 1)]
+        seen, repeated, at = set(), 0, 0
+        while at < len(runs):
+            is_repeat = runs[at] in seen
+            seen.add(runs[at])
+            repeated, at = repeated + is_repeat * len("".join(runs[at])), at + (n if is_repeat else 1)
+        top = max(runs, key=runs.count, default=())
+        expected = repeated, len(" ".join(top)) * runs.count(top)
+        assert [round(figure(n) * len(text.plain)) for figure in (text.repeated_ngrams, text.top_ngram)] == [*expected]

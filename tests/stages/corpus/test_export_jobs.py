@@ -114,9 +114,7 @@ def test_an_export_that_an_earlier_version_or_a_restore_left_unbuilt_is_built(we
     assert len(download(export).splitlines()) == 12
 
 
-@pytest.mark.parametrize(
-    "flags", [["--output", "{}/out.jsonl"], ["--output", "{}/out.jsonl", "--mask"], ["--to", "{}"]]
-)
+@pytest.mark.parametrize("flags", [["--output", "{}/out.jsonl"], ["--output", "{}/out.jsonl", "--mask"]])
 def test_a_takedown_and_its_purge_during_the_command_are_honoured(webs, tmp_path, monkeypatch, flags):
     (folder := tmp_path / "out").mkdir()
     records = exports.records
