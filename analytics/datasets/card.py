@@ -144,7 +144,7 @@ def _collection(manifest: dict[str, Any]) -> Iterator[str]:
     lines = [
         f"Crawler: {_plain(about['user_agent'])}.",
         f"Purposes: {', '.join(about['purposes'])}.",
-        "Behaviour: it names itself, obeys robots.txt and machine-readable reservations, and pauses between requests. "
+        "Behaviour: it names itself, obeys robots.txt and machine-readable reservations, and keeps to a set pace. "
         "It solves no captcha, and passes no paywall or login without credentials that its operator gave it.",
         f"Sites with such credentials: {about['sites_with_logins']:,}. With a publisher's licence, which overrides "
         f"reservations: {about['sites_with_licences']:,}. Imported from the archives of other crawlers, "

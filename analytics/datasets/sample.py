@@ -16,6 +16,7 @@ from analytics.datasets.recipe import Recipe
 from crawlmgr.engine.dedupe import resemblance
 from crawlmgr.engine.formats import parquet
 from crawlmgr.engine.records import Record
+from crawlmgr.engine.training.markdown import plain_text
 from stages.corpus import snapshots
 from stages.files import manifests, packs
 from stages.models import Snapshot
@@ -177,7 +178,13 @@ def _examples(judged: list[_Judged], step_of: dict[str, str], settings: dict[str
                 rule,
                 funnel.in_words(vars(one.verdict) | {"duplicate_url": one.survivor}, settings),
             ),
-            *(one.record.source, one.record.id, one.record.url, one.record.title, one.record.text[:EXCERPT]),
+            *(
+                one.record.source,
+                one.record.id,
+                one.record.url,
+                one.record.title,
+                plain_text(one.record.text[: 10 * EXCERPT])[:EXCERPT],
+            ),
         )
         for rule in [*step_of, ""]
         for one in by_rule[rule][:EXAMPLES]

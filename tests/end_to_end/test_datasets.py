@@ -20,13 +20,11 @@ from tests.support.processes import wait_until
 from tests.support.web import page
 
 FILL = "from benchmarks import made_corpus; made_corpus.fill('sentences.txt', 4, 600, 0.05)"
-FLAGS = ["--quality", "fineweb,docs", "--dedupe", "--mask", "--split", "validation=0.1", "--shard-mb", 1]
+FLAGS = ["--quality", "docs", "--dedupe", "--mask", "--split", "validation=0.1", "--shard-mb", 1]
 
 
 def fill(installation):
-    (installation.folder / "sentences.txt").write_text(
-        "\n".join(f"{story(n, 10)[:-1]} and so on." for n in range(3000))
-    )
+    (installation.folder / "sentences.txt").write_text("\n".join(f"{story(n, 20)}" for n in range(3000)))
     installation("shell", "-v0", "--command", FILL)
 
 
@@ -72,10 +70,12 @@ def test_a_tag_becomes_a_downloaded_dataset_in_a_browser(crawlmgr, serve, tab): 
     tab.get_by_label("Thresholds").fill("max_garbled=0.02")
     expect(tab.locator("#sample")).to_contain_text("About 93% would be kept")
     tab.get_by_label("Splits").fill("validation=0.5")
+    quiz = {"name": "quiz.txt", "mimeType": "text/plain", "buffer": story(0).encode()}
+    tab.get_by_label("Add evaluation sets").set_input_files(quiz)
     tab.get_by_role("button", name="Save and build").click()
 
     with tab.expect_download() as download:
-        tab.get_by_role("link", name="Download").click()
+        tab.locator("#page-content").get_by_role("link", name="Download").click()
     archive = zipfile.ZipFile(download.value.path())
     shards = [pq.read_table(io.BytesIO(archive.read(name))) for name in archive.namelist() if "/data/" in name]
     assert (download.value.suggested_filename, len(shards), sum(map(len, shards))) == ("sea.zip", 2, 13)

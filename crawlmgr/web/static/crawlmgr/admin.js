@@ -112,6 +112,9 @@ addEventListener("click", (event) => {
   }
 });
 
+// Unfold would write the name of a chosen file into the nearest text field, which it takes for its own widget's.
+addEventListener("change", (event) => event.target.matches(".cm-field > [type=file]") && event.stopPropagation(), true);
+
 addEventListener("pointerdown", () => (pointerIsDown = true));
 for (const name of ["pointerup", "pointercancel"]) addEventListener(name, () => (pointerIsDown = false));
 
