@@ -40,6 +40,8 @@ PATHS = [
     "/admin/records/?site={slug}&q=nowhere",
     "/admin/records/{slug}/{record}/",
     "/admin/exports/",
+    "/admin/datasets/",
+    "/admin/datasets/recipes/new/",
     "/admin/log/",
     "/admin/tokens/",
     "/admin/accounts/user/",

@@ -5,19 +5,23 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from analytics.datasets import operations as datasets
 from analytics.search import operations, searches, status
 from analytics.search.index import layouts
 from analytics.search.searches import Search
 from crawlmgr.accounts import audit
-from crawlmgr.accounts.models import Role
+from crawlmgr.accounts.models import Role, User
 from crawlmgr.errors import Refused, Unavailable
 from crawlmgr.web.paging import Window
-from crawlmgr.web.views import admin_view, sentence, show, user_of
+from crawlmgr.web.views import admin_view, back_with, sentence, show, user_of
 from sites.models import Site
+from stages import actions
 from stages.admin import records
+from stages.models import Export
 
 HITS_SHOWN = 20
 
@@ -43,6 +47,21 @@ def record_list(request: HttpRequest) -> HttpResponse:
     except (Refused, Unavailable) as error:
         context["notes"] = [sentence(error)]
     return show(request, "records", "Records", is_ranked=True, **context)
+
+
+@admin_view("records/download/", post=Role.VIEWER)
+def records_download(request: HttpRequest) -> HttpResponse:
+    """What the list shows, on all its pages."""
+    search, form = records.search_of(request), records.ExportForm(request.POST)
+    if not form.is_valid():
+        return back_with(request, Refused("choose one of the formats"), "admin:record_list")
+    given = {"containing": search.words, "language": [search.language] if search.language else []}
+
+    def filtered(user: User, sites: QuerySet[Site], export_format: str) -> Export:
+        return datasets.export(sites, export_format, given, str(user))
+
+    start = filtered if any(given.values()) else actions.export
+    return records.start_export(request, records.sites_of(request), form.cleaned_data["format"], start)
 
 
 @admin_view("search/rebuild/", post=Role.OPERATOR)

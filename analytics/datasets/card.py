@@ -111,6 +111,8 @@ def _steps(manifest: dict[str, Any]) -> Iterator[str]:
         yield f"Only these languages were kept: {', '.join(settings['languages'])}."
     if settings["licenses"]:
         yield f"Only licences that contain one of these were kept: {_plain(', '.join(settings['licenses']))}."
+    if settings["containing"]:
+        yield f"Only records that have each of these words were kept: {_plain(', '.join(settings['containing']))}."
     if settings["rules"]:
         rules = ", ".join(f"`{name}` {threshold:g}" for name, threshold in settings["rules"].items())
         spared = (

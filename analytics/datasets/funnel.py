@@ -24,6 +24,7 @@ _WORDS = {
     judging.RESERVED: "its publisher has reserved it",
     judging.LANGUAGE: "in another language",
     judging.LICENSE: "without such a licence",
+    judging.WORDS: "lacks a word",
     judging.CONTAMINATED: "overlaps an evaluation set",
     judging.EXACT: "an exact duplicate",
     judging.NEAR: "a near duplicate",

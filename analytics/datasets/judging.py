@@ -17,6 +17,7 @@ from crawlmgr.engine.training.measures import Text
 VERSION = 1  # raise it with anything that changes a verdict or a row, so that no build uses an earlier one's
 
 RESERVED, LANGUAGE, LICENSE, CONTAMINATED = Reason.RESERVED.value, "language", "license", "contaminated"
+WORDS = "lacks_word"
 EXACT, NEAR = Reason.EXACT_DUPLICATE.value, Reason.NEAR_DUPLICATE.value
 EARLIER, REPEATED = "in_earlier_dataset", "repeated_chunk"
 
@@ -75,6 +76,9 @@ class Judge:
             return Verdict(LANGUAGE, match=record.language)
         if recipe.licenses and not any(wanted.lower() in declared.lower() for wanted in recipe.licenses):
             return Verdict(LICENSE, match=declared)
+        whole = f"{record.text}\n{record.title}\n{record.url}".lower() if recipe.containing else ""
+        if missing := next((word for word in recipe.containing if word.lower() not in whole), ""):
+            return Verdict(WORDS, match=missing)
         return Verdict()
 
 
@@ -98,6 +102,7 @@ def steps_of(settings: dict[str, Any]) -> dict[str, list[str]]:
         "Opt-outs": [RESERVED] if settings["purpose"] else [],
         "Language": [LANGUAGE] if settings["languages"] else [],
         "Licence": [LICENSE] if settings["licenses"] else [],
+        "Words": [WORDS] if settings.get("containing") else [],
         "Quality": list(settings["rules"]),
         "Evaluation sets": [CONTAMINATED] if settings["evaluation_sets"] else [],
         "Duplicates": [EXACT, NEAR] if dedupes else [],

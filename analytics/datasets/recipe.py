@@ -22,6 +22,7 @@ class Recipe:
     purpose: str = ""  # records that are reserved against it are dropped
     languages: list[str] = field(default_factory=list)
     licenses: list[str] = field(default_factory=list)  # one of these must be part of the declared licence
+    containing: list[str] = field(default_factory=list)  # each of these must be in the text, title or URL
     rules: list[quality.Rule] = field(default_factory=list)
     similarity: float | None = None  # at which records are duplicates across sites
     mask: bool = False

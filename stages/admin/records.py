@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 
 from django import forms
 from django.contrib import messages
@@ -12,6 +13,7 @@ from django.urls import reverse
 from unfold.widgets import UnfoldAdminSelectWidget
 
 from crawlmgr.accounts.models import Role
+from crawlmgr.engine.training.markdown import plain_text
 from crawlmgr.errors import Refused
 from crawlmgr.web import markdown, paging
 from crawlmgr.web.downloads import attachment
@@ -25,6 +27,7 @@ from stages.reporting.filters import SiteFilter
 
 RECORDS_SHOWN = 25
 EXCERPT = 260
+PLAIN_CHARACTERS = 20_000  # a match that lies further in, or in the markup, is shown as Markdown
 
 
 class ExportForm(forms.Form):
@@ -33,8 +36,8 @@ class ExportForm(forms.Form):
 
 def record_list(request: HttpRequest, **more: object) -> HttpResponse:
     """In the order in which they are stored. Ranked search serves the page, and comes here without a question."""
-    search = browsing.Search(request.GET.get("q", ""), request.GET.get("language", "").strip().lower())
-    window = browsing.browse(_sites(request), search, request.GET.get("cursor", ""), RECORDS_SHOWN)
+    search = search_of(request)
+    window = browsing.browse(sites_of(request), search, request.GET.get("cursor", ""), RECORDS_SHOWN)
     rows = [(record, _excerpt(record.text, search.words)) for record in window.items]
     context = {"window": window, "rows": rows, "unfinished": window.next and len(rows) < RECORDS_SHOWN}
     return show(request, "records", "Records", formats=export_jobs.FORMATS, **context, **more)
@@ -55,7 +58,7 @@ def record_detail(request: HttpRequest, slug: str, record_id: str) -> HttpRespon
 def export_list(request: HttpRequest) -> HttpResponse:
     form = ExportForm(request.POST or None)
     if form.is_valid():
-        return start_export(request, _sites(request), form.cleaned_data["format"])
+        return start_export(request, sites_of(request), form.cleaned_data["format"])
     window = paging.newest_first(Export.objects.defer("site_ids", "parts"), request.GET.get("cursor", ""))
     building = [export for export in window.items if export.finished_at is None]
     for export in building:
@@ -69,9 +72,11 @@ def export_download(request: HttpRequest, pk: int) -> StreamingHttpResponse:
     return attachment(str(export), export_jobs.content(export), export.size)
 
 
-def start_export(request: HttpRequest, sites: QuerySet[Site], export_format: str) -> HttpResponse:
+def start_export(
+    request: HttpRequest, sites: QuerySet[Site], export_format: str, start: Callable[..., Export] = actions.export
+) -> HttpResponse:
     try:
-        export = actions.export(user_of(request), sites, export_format)
+        export = start(user_of(request), sites, export_format)
     except Refused as error:
         return back_with(request, error, "admin:export_list")
     if export.status == Export.Status.READY:
@@ -82,7 +87,11 @@ def start_export(request: HttpRequest, sites: QuerySet[Site], export_format: str
     return redirect("admin:export_list")
 
 
-def _sites(request: HttpRequest) -> QuerySet[Site]:
+def search_of(request: HttpRequest) -> browsing.Search:
+    return browsing.Search(request.GET.get("q", ""), request.GET.get("language", "").strip().lower())
+
+
+def sites_of(request: HttpRequest) -> QuerySet[Site]:
     slug = request.GET.get("site", "").strip()
     among = Site.objects.filter(slug=slug) if slug else Site.lasting()
     sites: QuerySet[Site] = SiteFilter({"tag": request.GET.get("tag", "")}, among).qs
@@ -91,6 +100,8 @@ def _sites(request: HttpRequest) -> QuerySet[Site]:
 
 def _excerpt(text: str, words: list[str]) -> list[str]:
     """The text around the first word found, split so that every second piece is a match."""
+    plain = plain_text(text[:PLAIN_CHARACTERS])
+    text = plain if not words or any(word.lower() in plain.lower() for word in words) else text
     pattern = re.compile(f"({'|'.join(map(re.escape, words))})", re.IGNORECASE)
     start = max(0, first.start() - EXCERPT // 3) if (first := pattern.search(text)) else 0
     shown = f"{'…' if start else ''}{text[start : start + EXCERPT]}{'…' if len(text) > start + EXCERPT else ''}"

@@ -11,12 +11,14 @@ from itertools import count as counter
 from typing import IO, Any
 
 from django.db.models import F, Min, QuerySet
+from django.utils.text import slugify
 
 from crawlmgr.db import database
 from crawlmgr.engine import formats
 from crawlmgr.engine.records import Record
 from crawlmgr.errors import Refused
 from crawlmgr.web.formatting import counted
+from sites.fields import has_line
 from sites.models import Site
 from stages import files
 from stages.corpus import exports, tombstones
@@ -58,9 +60,18 @@ def create(sites: QuerySet[Site], export_format: str, by: str) -> tuple[Export, 
     if not (found := list(published)):
         raise Refused("none of these sites has published records yet")
     ids, slugs, records = zip(*found, strict=True)
-    label = slugs[0] if len(ids) == 1 else f"{len(ids)}-sites"
+    label = slugs[0] if len(ids) == 1 else _tag_of(ids) or f"{len(ids)}-sites"
     export = Export.objects.create(site_ids=ids, label=label, format=export_format, requested_by=by)
     return export, sum(records) <= SMALL_RECORDS and len(ids) <= SMALL_SITES
+
+
+def _tag_of(ids: Sequence[int]) -> str:
+    """One that all these published sites have, and no other."""
+    for tag in Site.objects.get(pk=ids[0]).tags:
+        tagged = Site.lasting().filter(has_line("tags", tag), state__published__isnull=False)
+        if set(tagged.values_list("id", flat=True)) == set(ids):
+            return slugify(tag, allow_unicode=True)[:100]
+    return ""
 
 
 def content(export: Export) -> Iterator[bytes]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from stages import files
 from stages.files import tables
@@ -31,7 +32,8 @@ class Ranged:
             self._source.fetch([])
 
     def _spans(self, columns: Sequence[str], groups: Sequence[int]) -> Iterator[tuple[int, int]]:
-        schema, prefixes = self.metadata.schema, tuple(f"{name}." for name in columns)
+        # Not `metadata.schema`, whose cycle would hold every footer until the collector happens to run.
+        schema, prefixes = pq.ParquetSchema(self.metadata), tuple(f"{name}." for name in columns)
         leaves = [at for at in range(len(schema)) if f"{schema.column(at).path}.".startswith(prefixes)]
         for group in map(self.metadata.row_group, groups):
             for chunk in map(group.column, leaves):

@@ -68,6 +68,7 @@ ROUTES = {
     "admin:failure_sites": (VIEWER, NOBODY),
     "admin:why": (VIEWER, NOBODY),
     "admin:record_list": (VIEWER, NOBODY),
+    "admin:records_download": (NOBODY, VIEWER),
     "admin:search_rebuild": (NOBODY, OPERATOR),
     "admin:record_detail": (VIEWER, NOBODY),
     "admin:export_list": (VIEWER, VIEWER),

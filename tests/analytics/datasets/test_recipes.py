@@ -120,7 +120,7 @@ def test_the_api_does_the_same(api_as):
     operations.finish(Dataset.objects.get())
     assert [step["left"] for step in api.get(path).json()["funnel"]] == [10, 9, 8, 7, 6]
     assert [short(one["url"]) for one in api.all(f"{path}records/?rule=contaminated")] == ["harbour/3"]
-    assert len({one["id"] for one in api.all(f"{path}records/?rule=read&limit=3")}) == 10
+    assert len({one["id"] for one in api.all(f"{path}records/?rule=read&page_size=3")}) == 10
     assert rows_in(api.get(f"{path}download/").getvalue()) == 6
     assert json.loads(api.get(f"{path}download/?path=manifest.json").getvalue())["kept"] == 6
     assert api.get(f"{path}download/?path=../../x").status_code == 409
@@ -214,3 +214,18 @@ def test_the_form_samples_keeps_what_was_typed_and_saves_only_what_was_changed(a
         SavedRecipe.objects.get().options == saved.options | {"dedupe": True} and "Judging the records" in answer.text
     )
     assert "already" in admin.post(new, submitted(admin.get(new), name="sea", save="")).text
+
+
+@pytest.mark.parametrize(
+    ("query", "name", "urls"),
+    [
+        ("tag=sea&language=de", "sea", ["https://harbour.test/de"]),
+        ("q=COPY+mirror&exact=1&cursor=0.0", "3-sites", ["https://mirror.test/copy/0"]),
+        ("site=inland", "inland", ["https://inland.test/"]),
+    ],
+)
+def test_download_all_gives_what_the_list_shows(admin, query, name, urls):
+    page = LexborHTMLParser(admin.get(f"/admin/records/?{query}").text)
+    answer = admin.post(page.css_first("form.cm-joined").attributes["action"], {"format": "jsonl"}, follow=True)
+    assert f'"{name}.jsonl"' in answer["Content-Disposition"]
+    assert [json.loads(line)["url"] for line in answer.getvalue().splitlines()] == urls
