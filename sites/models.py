@@ -1,10 +1,12 @@
 """The site: one crawler definition."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import count
 from typing import Any, Self
 
+from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils import timezone
 from django.utils.text import slugify
@@ -74,22 +76,36 @@ class Site(SiteOptions):
 
     def clean(self) -> None:
         """Brings what people type into the form in which it is stored."""
-        with validators.as_validation_error("start_urls"):
+        faults: dict[str, Any] = {}
+
+        @contextmanager
+        def noting(name: str | None = None) -> Iterator[None]:
+            try:
+                with validators.as_validation_error(name):
+                    yield
+            except ValidationError as error:
+                error.update_error_dict(faults)
+
+        with noting("start_urls"):
             self.start_urls = to_lines(map(urls.typed_url, to_lines(self.start_urls)))
-        with validators.as_validation_error("further_hosts"):
+        with noting("further_hosts"):
             self.further_hosts = to_lines(map(validators.typed_host, to_lines(self.further_hosts)))
-        with validators.as_validation_error("further_folders"):
+        with noting("further_folders"):
             self.further_folders = to_lines(map(validators.typed_folder, to_lines(self.further_folders)))
         self.tags = validators.tags(self.tags)
         self.analytics_fields = validators.names(to_lines(self.analytics_fields))
         for name in ("content_types", "store_media", "platform_extras"):
             setattr(self, name, validators.words(to_lines(getattr(self, name))))
-        with validators.as_validation_error("platform_extras"):
-            platforms.check_extras(self.platform_extras, self.start_urls)
-        access.check(self)
+        if "start_urls" not in faults:
+            with noting("platform_extras"):
+                platforms.check_extras(self.platform_extras, self.start_urls)
+            with noting():
+                access.check(self)
         if self.cron or self.frequency == Frequency.CRON:
-            with validators.as_validation_error("cron"):
+            with noting("cron"):
                 next_match(self.cron, timezone.now())
+        if faults:
+            raise ValidationError(faults)
 
     @property
     def rules(self) -> UrlRules:

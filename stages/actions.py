@@ -77,6 +77,7 @@ def rerun(user: User, run: Run, stage: str, *, failed_only: bool) -> None:
 
 
 def cancel(user: User, run: Run) -> None:
+    operations.wind_down(run)
     with database.writing():
         if run.is_finished:
             raise Refused(f"{run} has already ended")

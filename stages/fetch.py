@@ -1,5 +1,9 @@
 """The second stage: drain the frontier, keep the pages as WARC, and add the links that they hold."""
 
+from collections import Counter
+
+from django.db.models import F
+
 from crawlmgr.db import database
 from crawlmgr.engine.outcomes import Reason
 from stages.crawling import frontier
@@ -40,6 +44,20 @@ class Fetch(Stage):
             fates.revoke_unlisted(run.current_stage_runs()["discover"], Reason.UNLISTED_LINK, Reason.UNLISTED_REFUSAL)
         frontier.rewind_checkpoint(run, failed_only=failed_only)
         fates.carry(previous, attempt, failed_only=failed_only)
+        if failed_only:
+            _requeue_challenged(attempt)
+
+
+def _requeue_challenged(attempt: StageRun) -> None:
+    """Their download went well, and only `extract` saw that the site had sent a challenge instead."""
+    challenged = attempt.run.fates.filter(stage="extract", reason=Reason.BOT_CHALLENGE, entry__batch__isnull=False)
+    for rows in database.in_pieces(Entry.objects.filter(id__in=challenged.values("entry")), "batch"):
+        for entry_id, _ in rows:
+            fates.revoke(attempt, entry_id)
+        for batch, count in Counter(batch for _, batch in rows).items():
+            Batch.objects.filter(pk=batch).update(pages=F("pages") - count)
+        frontier.requeue(entries := Entry.objects.filter(id__in=[entry_id for entry_id, _ in rows]))
+        entries.update(batch=None)
 
 
 def _save_url_list(slice: Slice) -> File:

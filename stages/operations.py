@@ -1,9 +1,10 @@
 """What people do to runs and jobs, from the admin, the API and commands alike. They only write SQL."""
 
+import time
 from collections.abc import Iterable
 
 from crawlmgr.db import database
-from crawlmgr.engine.outcomes import Outcome
+from crawlmgr.engine.outcomes import Outcome, Reason
 from crawlmgr.errors import Refused
 from sites import lists
 from sites.models import Site
@@ -12,6 +13,8 @@ from stages.execution.contract import Queue, all_stages, stages_of
 from stages.execution.jobs import contract as job_contract
 from stages.execution.jobs import lifecycle as job_lifecycle
 from stages.models import Entry, Job, Run, StageRun
+
+WIND_DOWN_SECONDS = 6
 
 
 def run_now(sites: Iterable[Site], by: str, *, full: bool = False) -> list[Run]:
@@ -56,7 +59,7 @@ def rerun(site: Site, stage: str, by: str, *, failed_only: bool = False) -> Run:
             )
         for name in repeated:
             attempt = lifecycle.new_attempt(run, name, previous[name].attempt + 1 if name in previous else 1)
-            attempt.afresh = name == stage and not failed_only
+            attempt.afresh, attempt.started_by = name == stage and not failed_only, by
             attempt.save()
         asked = repeated[: repeated.index(stage) + 1]
         for name, attempt in run.current_stage_runs().items():
@@ -64,11 +67,20 @@ def rerun(site: Site, stage: str, by: str, *, failed_only: bool = False) -> Run:
                 # After `discover`, "failed only" must spare the pages too, or all would be downloaded again.
                 sparing = failed_only and (name in asked or all_stages()[name].queue is Queue.FETCH)
                 all_stages()[name].reset(attempt, previous.get(name), failed_only=sparing)
-        run.status, run.stage, run.started_by = Run.Status.QUEUED, repeated[0], by
+        run.status, run.stage = Run.Status.QUEUED, repeated[0]
         run.finished_at, run.reason, run.detail = None, "", ""
         run.wake_at, run.resends, run.outages, run.crashes = database.now(), 0, 0, 0
         run.save()
     return run
+
+
+def wind_down(run: Run) -> None:
+    """Before `cancel`, and in no transaction: lets a slice commit the pages that it has, so that they are counted."""
+    requesting = [name for name, stage in all_stages().items() if stage.queue is Queue.FETCH]
+    if Run.objects.filter(pk=run.pk, status=Run.Status.RUNNING, stage__in=requesting).update(status=Run.Status.PAUSED):
+        until, slices = time.monotonic() + WIND_DOWN_SECONDS, run.leases.filter(name__startswith="run:")
+        while time.monotonic() < until and slices.filter(expires_at__gt=database.now()).exists():
+            time.sleep(0.1)
 
 
 def cancel(run: Run) -> Run:
@@ -135,6 +147,8 @@ def _stages_to_repeat(run: Run, previous: dict[str, StageRun], stage: str, faile
             f"the pages of {run.site.slug} were imported, so {stage} cannot be repeated; import or crawl again"
         )
     start = names.index(stage)
+    if failed_only and stage == "extract" and not run.source_import and previous[stage].reasons[Reason.BOT_CHALLENGE]:
+        start = names.index("fetch")  # only a new request can get past one
     if failed_only and stage == "fetch" and previous["discover"].outcomes[Outcome.FAILED]:  # sitemaps are fetched too
         start = names.index("discover")
     for index, name in enumerate(names[:start]):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 
@@ -21,6 +22,7 @@ MAX_BARS = 25  # with a label each; more are drawn as columns
 @dataclass
 class Answer:
     result: Result
+    charted: str = ""  # a column's name
 
     @cached_property
     def header(self) -> list[tuple[str, bool]]:
@@ -36,22 +38,30 @@ class Answer:
 
     @cached_property
     def measure(self) -> int | None:
-        """The first column of numbers after the labels, which is what the chart shows."""
-        found = [at for at, (_, numeric) in enumerate(self.header) if at and numeric]
-        counts = [at for at in found if self.result.columns[at] == "count"]
-        return next(iter(counts or found), None) if len(self.rows) > 1 else None
+        """What the chart shows: the chosen column, or the count, or the first with numbers."""
+        name = next((name for name in (self.charted, "count", *self.measures) if name in self.measures), None)
+        return None if name is None else self.measures[name]
+
+    @cached_property
+    def measures(self) -> dict[str, int]:
+        """The columns of numbers after the labels, with their places."""
+        return {name: at for at, (name, numeric) in enumerate(self.header) if at and numeric and len(self.rows) > 1}
+
+    @cached_property
+    def labels(self) -> int:
+        """How many columns name a bar. Numbers before the count are groups."""
+        return min(self.measure or 0, self.measures.get("count") or min(self.measures.values(), default=0))
 
     @property
     def chart_title(self) -> str:
-        *labels, measure = self.result.columns[: (self.measure or 0) + 1]
-        return f"{measure} by {', '.join(labels)}"
+        return f"{self.result.columns[self.measure or 0]} by {', '.join(self.result.columns[: self.labels])}"
 
     @cached_property
     def bars(self) -> list[charts.Bar]:
         at = self.measure or 0
         bars = []
         for row in self.result.rows[:MAX_ROWS]:
-            label, value = " · ".join(map(_text, row[:at])), row[at]
+            label, value = " · ".join(map(_text, row[: self.labels])), row[at]
             height: Any = max(value, 0) if isinstance(value, int | float) else 0
             bars.append(charts.Bar(label, {"accent": height}, f"{label}: {_text(value)}"))
         return bars
@@ -70,6 +80,11 @@ class Answer:
         return [(bar, row[self.measure or 0][0]) for bar, row in zip(self.bars[:MAX_BARS], self.rows, strict=False)]
 
 
+def limit(request: HttpRequest, asked: int | None = None) -> int | None:
+    """A CSV file gets all the rows that a query may give, unless fewer were asked for."""
+    return settings.QUERY_ROWS if asked is None and "csv" in (request.POST or request.GET) else asked
+
+
 def respond(
     request: HttpRequest, template: str, title: str, ask: Callable[[], Result] | None, **context: Any
 ) -> HttpResponseBase:
@@ -78,8 +93,9 @@ def respond(
         if ask is not None:
             result = ask()
             if "csv" in (request.POST or request.GET):
-                return attachment(f"{template}.csv", [content := result.as_csv()], len(content))
-            context["answer"] = Answer(result)
+                name = f"{template}-first-{len(result.rows)}-rows" if result.truncated else template
+                return attachment(f"{name}.csv", [content := result.as_csv()], len(content))
+            context["answer"] = Answer(result, (request.POST or request.GET).get("chart", ""))
     except (Refused, Unavailable) as error:
         context["error"] = views.sentence(error)
     return views.show(request, f"analytics/{template}", title, **context)

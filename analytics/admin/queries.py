@@ -1,6 +1,7 @@
 """The query tool, saved queries, and a URL's latest content."""
 
 import json
+from dataclasses import replace
 
 from django.conf import settings
 from django.contrib import messages
@@ -8,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
 
 from analytics.admin import answers, query_form
 from analytics.models import SavedQuery
@@ -15,13 +17,16 @@ from analytics.queries import lookup, running, saved
 from analytics.queries.query import Query
 from crawlmgr.accounts.models import Role
 from crawlmgr.errors import Refused
+from crawlmgr.web.forms import doubt
 from crawlmgr.web.views import admin_view, sentence, show, user_of
+
+MAX_ADDRESS = 3500  # web servers refuse longer ones
 
 
 @admin_view("query/", get=Role.VIEWER, post=Role.VIEWER)
 def query_tool(request: HttpRequest) -> HttpResponseBase:
     query, fault = query_form.read(request.POST or request.GET)
-    return _tool(request, query, fault, run=request.method == "POST" and not fault)
+    return _tool(request, query, fault, run=(request.method == "POST" or "run" in request.GET) and not fault)
 
 
 @admin_view("query/save/", post=Role.OPERATOR)
@@ -30,7 +35,11 @@ def saved_query_add(request: HttpRequest) -> HttpResponseBase:
     try:
         if fault:
             raise fault
-        kept = saved.save(request.POST.get("name", ""), query, str(user_of(request)))
+        name = request.POST.get("name", "").strip()
+        earlier = SavedQuery.objects.filter(name=name).first() if name.isprintable() else None
+        if earlier and (asked := doubt(request.POST, f"There is a query {earlier} already. Save again to replace it.")):
+            return _tool(request, query, None, run=False, doubt=asked)
+        kept = saved.save(name, query, str(user_of(request)))
     except (Refused, ValidationError) as error:
         cause = f"name: {error.messages[0]}" if isinstance(error, ValidationError) else error
         return _tool(request, query, Refused(cause), run=False)
@@ -64,17 +73,30 @@ def latest_content(request: HttpRequest) -> HttpResponseBase:
     return show(request, "analytics/content", "Query", url=url, rows=rows, error=error, modes=query_form.MODES)
 
 
-def _tool(request: HttpRequest, query: Query, fault: Refused | None, *, run: bool, name: str = "") -> HttpResponseBase:
+def _tool(
+    request: HttpRequest, query: Query, fault: Refused | None, *, run: bool, name: str = "", **more: object
+) -> HttpResponseBase:
     mode = (request.POST or request.GET).get("mode", "")
     return answers.respond(
         request,
         "query",
         "Query",
-        (lambda: running.run(query)) if run else None,
+        (lambda: running.run(replace(query, limit=answers.limit(request, query.limit)))) if run else None,
         **query_form.context(query, mode if mode in query_form.MODES else query_form.mode_of(query)),
         modes=query_form.MODES,
         error=fault and sentence(fault),
         name=name or request.POST.get("name", ""),
         saved=SavedQuery.objects.defer("query"),
+        address=_address(request, run=run),
+        **more,
         has_mongodb=bool(settings.MONGODB_URL),
     )
+
+
+def _address(request: HttpRequest, *, run: bool) -> str:
+    """Of a form that was sent, so that Back and a bookmark lead to the same page."""
+    if request.method != "POST":
+        return ""
+    sent = {name: values for name, values in request.POST.lists() if name not in ("csrfmiddlewaretoken", "sure")}
+    address = reverse("admin:query_tool", query=sent | ({"run": ["1"]} if run else {}))
+    return address if len(address) <= MAX_ADDRESS else reverse("admin:query_tool")

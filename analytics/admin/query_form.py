@@ -6,8 +6,8 @@ from typing import Any
 from django.http import QueryDict
 
 from analytics.columns import COLUMNS
-from analytics.queries import plans, values
-from analytics.queries.query import Backend, Query
+from analytics.queries import plans, scope, values
+from analytics.queries.query import Among, Backend, Query
 from crawlmgr.errors import Refused
 
 MODES = {"basic": "Basic", "sql": "SQL", "pipeline": "Pipeline"}
@@ -45,6 +45,7 @@ def read(data: QueryDict) -> tuple[Query, Refused | None]:
         pipeline=data.get("pipeline", "").strip(),
         limit=int(limit) if _is_number(limit) else None,
         backend=data.get("backend", ""),
+        among=data.get("among", ""),
     )
     return query, Refused(faults[0]) if faults else None
 
@@ -56,6 +57,7 @@ def context(query: Query, mode: str) -> dict[str, Any]:
         "query": query,
         "mode": mode,
         "code": getattr(query, mode, "") or EXAMPLES.get(mode, ""),
+        "among": scope.settled(query).among or Among.ALL,
         "runs": "all" if query.all_runs else ", ".join(map(str, query.runs)),
         "conditions": [*(match.groups() for match in conditions if match), ("", "=", "")],
         "groups": [term.partition(":")[::2] for term in [*query.group_by, ""]],

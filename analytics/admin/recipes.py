@@ -15,9 +15,11 @@ from analytics.models import SavedRecipe
 from crawlmgr.accounts.models import Role
 from crawlmgr.errors import Refused
 from crawlmgr.web import waiting
+from crawlmgr.web.forms import CronInput, TimeZoneInput
 from crawlmgr.web.views import admin_view, back_with, sentence, show, user_of, wants_content_only
 
 _FIELDS: dict[type, type[forms.Field]] = {bool: forms.BooleanField, int: forms.IntegerField, float: forms.FloatField}
+_WIDGETS = {"schedule": CronInput, "time_zone": TimeZoneInput}
 _HELP = {"to": "A folder of its own on the server, or s3://bucket/prefix. Without one, it stays here, for download."}
 
 
@@ -47,6 +49,7 @@ class RecipeForm(forms.Form):
 def _field(option: Option) -> forms.Field:
     usual: dict[str, Any] = {"label": option.label, "required": False, "show_hidden_initial": True}
     usual["help_text"] = _HELP.get(option.name) or f"{capfirst(option.help)}."
+    usual |= {"widget": _WIDGETS[option.name]} if option.name in _WIDGETS else {}
     names = (
         list(evaluation.known().values_list("name", flat=True)) if option.name == "decontaminate" else option.choices
     )

@@ -13,7 +13,7 @@ from rest_framework.response import Response
 from analytics.api.answers import RESPONSES, FormatSerializer, respond
 from analytics.models import SavedQuery
 from analytics.queries import lookup, running, saved
-from analytics.queries.query import Backend, Query
+from analytics.queries.query import Among, Backend, Query
 from crawlmgr.accounts.models import Role
 from crawlmgr.errors import Refused
 from crawlmgr.web.api.views import Resource
@@ -32,6 +32,9 @@ class QuerySerializer(serializers.Serializer[Any]):
     sites = _texts("Slugs or start URLs. By default, the sites that ask for analytics, or all if none does.")
     tags = _texts("Only sites with one of these tags.")
     runs = serializers.ListField(child=serializers.IntegerField(), required=False, help_text="Instead of the latest.")
+    among = serializers.ChoiceField(
+        list(map(str, Among)), required=False, help_text="If none is named: `all` sites, or those with `analytics`."
+    )
     all_runs = serializers.BooleanField(required=False, help_text="A row for each record in each run that is kept.")
     where = _texts("Conditions that must all hold, such as `words >= 100`.")
     search = _text('Words in the title or text; also "a phrase" and -word.')

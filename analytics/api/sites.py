@@ -20,7 +20,9 @@ class ReportQuerySerializer(FormatSerializer):
 
 class LinksQuerySerializer(FormatSerializer):
     question = serializers.ChoiceField(list(map(str, Question)), default=Question.RANK.value)
-    url = serializers.CharField(default="", help_text="The page that `to` and `from` are about.")
+    url = serializers.CharField(default="", help_text="The page that `to` and `from` are about, or `path` starts at.")
+    target = serializers.CharField(default="", help_text="The page that `path` leads to.")
+    offset = serializers.IntegerField(default=0, min_value=0, max_value=questions.MAX_OFFSET, help_text="Rows to skip.")
     hops = serializers.IntegerField(default=1, min_value=1, max_value=questions.MAX_HOPS)
     limit = serializers.IntegerField(required=False, min_value=1, help_text="Rows; by default, 100.")
 
@@ -41,7 +43,7 @@ class Reports(_OfSite):
 class Links(_OfSite):
     @extend_schema(parameters=[LinksQuerySerializer], responses=RESPONSES)
     def retrieve(self, request: Request, slug: str) -> HttpResponseBase:
-        """Ask a site's link graph. It knows PageRank, broken links, and the pages some hops to or from a URL."""
+        """Ask a site's link graph. It knows PageRank, broken links, the pages to or from a URL, and paths."""
         site, asked = self.get_object(), self.query(LinksQuerySerializer)
-        question = Question(asked["question"])
-        return respond(self, lambda: questions.ask(site, question, asked["url"], asked["hops"], asked.get("limit")))
+        given = {name: asked.get(name) for name in ("url", "hops", "limit", "target", "offset")}
+        return respond(self, lambda: questions.ask(site, Question(asked["question"]), **given))

@@ -1,8 +1,9 @@
 """What can be asked of a site's link graph."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from analytics.queries import limits
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from stages.corpus.graph.network import Network
 
 MAX_HOPS = 100
+MAX_OFFSET = 1_000_000_000
 
 
 class Question(StrEnum):
@@ -28,29 +30,62 @@ class Question(StrEnum):
     BROKEN = "broken"
     TO = "to"
     FROM = "from"
+    PATH = "path"
 
 
-def ask(site: Site, question: Question, url: str = "", hops: int = 1, limit: int | None = None) -> Result:
-    """`to` and `from` are about a URL. With one hop, they are the pages that link to it and those that it links to."""
+def ask(
+    site: Site,
+    question: Question,
+    url: str = "",
+    hops: int = 1,
+    limit: int | None = None,
+    *,
+    target: str = "",
+    offset: int = 0,
+) -> Result:
+    """`to` and `from` are about a URL. With one hop, they are the pages that link to it and those that it links to.
+
+    `path` is a shortest way from the URL to the target.
+    """
     rows = limits.rows(limit)
     if not 1 <= hops <= MAX_HOPS:
         raise Refused(f"the number of hops must be from 1 to {MAX_HOPS}")
+    if not 0 <= offset <= MAX_OFFSET:
+        raise Refused(f"the offset must be from 0 to {MAX_OFFSET:,}")
+
+    def answer(columns: list[str], found: Iterable[list[Cell]]) -> Result:
+        return collect(columns, islice(found, offset, None), rows)
+
     with limits.turn() as deadline:
         if question is Question.RANK:
-            return collect(["url", "pagerank", "links_in", "links_out"], _ranked(load(site, deadline)), rows)
+            return answer(["url", "pagerank", "links_in", "links_out"], _ranked(load(site, deadline)))
         if question is Question.BROKEN:
-            return collect(["url", "problem", "linked_from", "redirected_from"], _broken(load(site, deadline)), rows)
-        try:
-            url = urls.typed_page(url)
-        except ValueError as error:
-            raise Refused(str(error) if url else "name the URL of a page") from None
+            return answer(["url", "problem", "linked_from", "redirected_from"], _broken(load(site, deadline)))
+        url = _typed(url)
+        if question is Question.PATH:
+            network = load(site, deadline, also=(target := _typed(target)))
+            way = network.path(_index(network, site, url), _index(network, site, target), deadline.check)
+            result = answer(["step", "url"], ([step, network.nodes[at].url] for step, at in enumerate(way)))
+            result.notes += [] if way else [f"No links lead from {url} to {target}."]
+            return result
         backwards = question is Question.TO
         network = load(site, deadline, also=url if backwards else "")
-        if (start := network.index(url)) < 0:
-            raise Refused(f"{url} is not in the link graph of {site.slug}; `crawlmgr why` says what became of it")
-        found = network.hops_from(start, hops, backwards=backwards).tolist()
+        found = network.hops_from(_index(network, site, url), hops, backwards=backwards).tolist()
         reached = sorted((hop, node.url) for hop, node in zip(found, network.nodes, strict=True) if hop > 0)
-        return collect(["url", "hops"], ([page, hop] for hop, page in reached), rows)
+        return answer(["url", "hops"], ([page, hop] for hop, page in reached))
+
+
+def _typed(url: str) -> str:
+    try:
+        return urls.typed_page(url)
+    except ValueError as error:
+        raise Refused(str(error) if url else "name the URL of a page") from None
+
+
+def _index(network: "Network", site: Site, url: str) -> int:
+    if (found := network.index(url)) < 0:
+        raise Refused(f"{url} is not in the link graph of {site.slug}; `crawlmgr why` says what became of it")
+    return found
 
 
 def load(site: Site, deadline: limits.Deadline, also: str = "") -> "Network":
@@ -62,7 +97,7 @@ def load(site: Site, deadline: limits.Deadline, also: str = "") -> "Network":
         raise Refused(f"{site.slug} has published nothing yet")
     file = site.files.filter(kind=File.Kind.GRAPH, named_by=snapshot).first()
     if file is None:
-        raise Refused(f"the snapshot of {site.slug} has no link graph; `crawlmgr rerun --stage dedupe` makes one")
+        raise Refused(f"the snapshot of {site.slug} has no link graph; rerun its dedupe stage to make one")
     with limits.reading_files():
         found = nodes.read(file.name)
         if also and urls.key(also) not in {urls.key(node.url) for node in found}:

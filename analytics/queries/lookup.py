@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from analytics import history
 from analytics.queries import limits
@@ -12,7 +11,6 @@ from crawlmgr.engine.records import Record
 from crawlmgr.errors import Refused
 from sites.models import Site
 from stages.corpus.tombstones import Tombstones
-from stages.files import traces
 from stages.models import Page, Snapshot
 
 
@@ -52,10 +50,7 @@ def _sites_that_may_have(url: str) -> set[Site]:
 def _in_snapshot(snapshot: Snapshot, key: str) -> Iterator[Found]:
     from stages.corpus import browsing, snapshots
 
-    def is_wanted(column: Any) -> list[bool]:
-        return [bool(url) and urls.key(url) == key for url in column.to_pylist()]
-
-    rows = snapshots.find(snapshot, traces.of_key(key), "url", is_wanted, "records_file", "records_row", "duplicate_of")
+    rows = browsing.rows_of(snapshot, key, "records_file", "records_row", "duplicate_of")
     for record, survivor in zip(snapshots.records_at(rows), rows["duplicate_of"].to_pylist(), strict=True):
         original = browsing.find(snapshot.site, survivor) if survivor else None
         yield Found(record, snapshot.run_id, original.url if original else "")

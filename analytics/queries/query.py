@@ -14,6 +14,11 @@ class Backend(StrEnum):
     DUCKDB = "duckdb"
 
 
+class Among(StrEnum):
+    ALL = "all"
+    ANALYTICS = "analytics"
+
+
 @dataclass(frozen=True)
 class Query:
     # Which records it is about
@@ -34,6 +39,7 @@ class Query:
 
     limit: int | None = None
     backend: str = ""  # by default MongoDB, if it holds all that the query is about
+    among: str = ""  # where no site, tag or run is named; by default, those with analytics, or all if none has it
 
     def check(self) -> None:
         basic = any([self.where, self.search, self.group_by, self.measures, self.show, self.order])
@@ -41,6 +47,8 @@ class Query:
             raise Refused("a query is either basic, or SQL, or a pipeline; these cannot be mixed")
         if self.backend not in ("", *Backend):
             raise Refused(f"the back end must be {' or '.join(Backend)}, not {self.backend!r}")
+        if self.among not in ("", *Among):
+            raise Refused(f"the sites are chosen among {' or '.join(Among)}, not {self.among!r}")
         if (self.sql and self.backend == Backend.MONGODB) or (self.pipeline and self.backend == Backend.DUCKDB):
             raise Refused("SQL runs only on DuckDB, and a pipeline only on MongoDB")
         texts = [*self.where, self.search, *self.group_by, *self.measures, *self.show, self.order]
@@ -49,6 +57,10 @@ class Query:
             raise Refused(f"the query is longer than {MAX_LENGTH:,} characters")
         if re.search("[\0\ud800-\udfff]", "".join([written, *self.sites, *self.tags])):
             raise Refused("the query holds a character that is not valid text")
+
+    @property
+    def names_its_sites(self) -> bool:
+        return bool(self.sites or self.tags or self.runs)
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value or (name == "limit" and value == 0)}

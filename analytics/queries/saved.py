@@ -1,7 +1,7 @@
 """Saved queries."""
 
 from analytics.models import SavedQuery
-from analytics.queries import running
+from analytics.queries import running, scope
 from analytics.queries.query import Query
 from crawlmgr.accounts import audit
 from crawlmgr.db import database
@@ -11,7 +11,7 @@ from crawlmgr.errors import Refused
 def save(name: str, query: Query, by: str) -> SavedQuery:
     """Replaces any query of that name."""
     running.check(query)
-    values = {"query": query.given(), "created_by": by, "created_at": database.now()}
+    values = {"query": scope.settled(query).given(), "created_by": by, "created_at": database.now()}
     SavedQuery(name=name.strip(), **values).clean_fields(exclude=["query"])
     with database.writing():
         audit.log(by, "saved a query", name.strip())

@@ -1,11 +1,11 @@
 """Which sites and snapshots a query or an export is about."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from analytics import history
-from analytics.queries.query import Query
+from analytics.queries.query import Among, Query
 from crawlmgr.errors import Refused
 from sites import operations as site_operations
 from sites.models import Site
@@ -21,12 +21,23 @@ class Scope:
 
 def of(query: Query) -> Scope:
     sites, notes = chosen_sites(query.sites, query.tags), []
-    if not (query.sites or query.tags or query.runs) and (asking := [site for site in sites if site.analytics]):
+    asking = [site for site in sites if site.analytics]
+    if query.among == Among.ANALYTICS and not (asking or query.names_its_sites):
+        raise Refused("no site with published records asks for analytics; choose all sites, or name some")
+    if asking and not query.names_its_sites and query.among != Among.ALL:
         if left_out := len(sites) - len(asking):
             notes.append(f"{left_out:,} of {len(sites):,} sites do not ask for analytics, and count only if named.")
         sites = asking
     snapshots = history.published(sites, all_runs=query.all_runs or bool(query.runs))
     return Scope(sites, [each for each in snapshots if not query.runs or each.run_id in query.runs], notes)
+
+
+def settled(query: Query) -> Query:
+    """With the sites that it means now, so that turning analytics on somewhere does not change a saved query."""
+    if query.among or query.names_its_sites:
+        return query
+    is_asked_for = Site.lasting().filter(state__published__isnull=False, analytics=True).exists()
+    return replace(query, among=(Among.ANALYTICS if is_asked_for else Among.ALL).value)
 
 
 def chosen_sites(references: Iterable[str], tags: Iterable[str]) -> list[Site]:

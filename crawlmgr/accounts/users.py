@@ -3,7 +3,9 @@
 from datetime import timedelta
 
 from axes.utils import reset
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
+from django.contrib.sessions.models import Session
 from django.core import signing
 from django.core.exceptions import ValidationError
 
@@ -43,6 +45,16 @@ def check_change(user: User, by: User, *, role: str, is_active: bool) -> None:
 def unlock(user: User, by: User) -> None:
     reset(username=user.username)
     audit.log(by, "lifted a lock-out", str(user))
+
+
+def note_change(before: User, user: User, by: User) -> None:
+    """In the audit log. Logins do not outlast a time in which the user was inactive."""
+    changed = [f"formerly {before.username}"] if before.username != user.username else []
+    changed += ["with a new password"] if before.password != user.password else []
+    audit.log(by, "changed a user", ", ".join([describe(user), *changed]))
+    if before.is_active != user.is_active:
+        own = (one.pk for one in Session.objects.iterator() if one.get_decoded().get(SESSION_KEY) == str(user.pk))
+        Session.objects.filter(pk__in=list(own)).delete()
 
 
 def describe(user: User) -> str:

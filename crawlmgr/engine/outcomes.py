@@ -198,6 +198,7 @@ UNLISTED = frozenset({Reason.UNLISTED_LINK, Reason.UNLISTED_REFUSAL, Reason.UNLI
 USE_NO_PAGE = frozenset(
     {Reason.REDIRECTED, Reason.ROBOTS_FORBIDS, Reason.PAGE_LIMIT, Reason.TRAP, Reason.LISTING_READ}
     | {Reason.UNWANTED_TYPE, Reason.HOST_DOWN, Reason.CANCELLED, Reason.RESERVED, Reason.TAKEN_DOWN}
+    | {Reason.EXCLUDED, Reason.DEPTH_LIMIT}
 )
 
 

@@ -104,7 +104,8 @@ def typed_url(text: str) -> str:
         raise ValueError(f"{text!r} is not a valid URL")
     if ada_url.URL(written).username or ada_url.URL(written).password:
         raise ValueError(f"the URL for {host(url)} holds a user name or password; leave it out")
-    if written != text and not re.search(r"[.:]|^localhost$", split(url).authority):
+    is_number = re.fullmatch(r"\d+(\.\d+){0,2}", text)  # which a browser would take for an IP address
+    if written != text and (is_number or not re.search(r"[.:]|^localhost$", split(url).authority)):
         raise ValueError(f"{text!r} is not a URL or domain")
     return url
 

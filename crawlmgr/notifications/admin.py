@@ -12,6 +12,7 @@ from crawlmgr.accounts.models import Role
 from crawlmgr.notifications import operations
 from crawlmgr.notifications.models import Delivery, Recipient
 from crawlmgr.web import paging
+from crawlmgr.web.forms import doubt
 from crawlmgr.web.views import admin_view, show, user_of
 
 
@@ -23,15 +24,21 @@ class RecipientForm(forms.Form):
 
 @admin_view("notifications/", get=Role.ADMIN, post=Role.ADMIN)
 def recipient_list(request: HttpRequest) -> HttpResponse:
-    form = RecipientForm(request.POST or None)
-    if form.is_valid():
+    form, asked = RecipientForm(request.POST or None), None
+    if form.is_valid() and (earlier := operations.known(form.cleaned_data["address"])):
+        what, whose = "every run" if earlier.every_run else "trouble", earlier.tag and f"the tag {earlier.tag}"
+        asked = doubt(
+            request.POST, f"{earlier} already hears of {what} of {whose or 'all sites'}. Add it again to replace that."
+        )
+    if form.is_valid() and not asked:
         try:
             operations.add(by=str(user_of(request)), **form.cleaned_data)
             return redirect("admin:recipient_list")
         except ValidationError as error:
             form.add_error(None, error)
     window = paging.newest_first(Delivery.objects.select_related("recipient"), request.GET.get("cursor", ""))
-    return show(request, "recipients", "Notifications", form=form, recipients=Recipient.objects.all(), window=window)
+    context = {"form": form, "doubt": asked, "recipients": Recipient.objects.all(), "window": window}
+    return show(request, "recipients", "Notifications", **context)
 
 
 @admin_view("notifications/<id:pk>/test/", post=Role.ADMIN)

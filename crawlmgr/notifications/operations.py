@@ -1,6 +1,9 @@
 """Managing recipients, for the admin, the API and the command alike."""
 
+from contextlib import suppress
 from typing import Any
+
+from django.core.exceptions import ValidationError
 
 from crawlmgr.accounts import audit
 from crawlmgr.db import database
@@ -20,9 +23,17 @@ def add(address: str, by: str = "", **options: Any) -> Recipient:
         if earlier := Recipient.objects.filter(address=recipient.address).first():
             recipient.pk, recipient.salt, recipient._state.adding = earlier.pk, earlier.salt, False
         recipient.save()
-        audit.log(by, "added a recipient", str(recipient))
+        audit.log(by, "changed a recipient" if earlier else "added a recipient", str(recipient))
         lifecycle.request(events.WATCH_STORAGE)
     return recipient
+
+
+def known(address: str) -> Recipient | None:
+    """The one that `add` would change."""
+    recipient = Recipient(address=address)
+    with suppress(ValidationError):
+        recipient.clean()
+    return Recipient.objects.filter(address=recipient.address).first()
 
 
 def remove(recipient: Recipient, by: str) -> None:

@@ -117,7 +117,7 @@ UNFOLD = {
     "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": f"{STATIC_URL}crawlmgr/icon.svg"}],
     "SHOW_HISTORY": False,
     "STYLES": [f"{STATIC_URL}crawlmgr/{name}.css" for name in ("parts", "pages")],
-    "SCRIPTS": [f"{STATIC_URL}crawlmgr/admin.js"],
+    "SCRIPTS": [f"{STATIC_URL}crawlmgr/{name}.js" for name in ("admin", "forms")],
     "COLORS": {"primary": {str(weight): f"oklch({shade} 262)" for weight, shade in _BLUES.items()}},
     "SIDEBAR": {"navigation": "crawlmgr.web.menu.navigation"},
 }

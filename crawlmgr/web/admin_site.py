@@ -6,8 +6,8 @@ from django.http import HttpRequest
 from django.urls import URLResolver, path
 from unfold.sites import UnfoldAdminSite
 
-from crawlmgr.accounts import users
-from crawlmgr.web.views import VIEWS
+from crawlmgr.accounts import audit, users
+from crawlmgr.web.views import VIEWS, user_of
 
 _DJANGOS_PAGES = {"login", "logout", "password_change", "password_change_done", "jsi18n"}
 
@@ -25,6 +25,13 @@ class AdminSite(UnfoldAdminSite):  # type: ignore[misc]
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
         """The menu takes its place."""
         return []
+
+    def password_change(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
+        user, before = user_of(request), user_of(request).password
+        response = super().password_change(request, extra_context)
+        if user.password != before:
+            audit.log(user, "set a password", users.describe(user))
+        return response
 
     def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
         return super().login(request, {"needs_setup": not users.has_administrator(), **(extra_context or {})})

@@ -1,5 +1,6 @@
 """How numbers, times and crawled URLs are shown."""
 
+import json
 from datetime import datetime
 
 from django import template
@@ -60,9 +61,20 @@ def badge(status: str, text: str = "") -> str:
     return format_html('<span class="cm-badge cm-{}">{}</span>', status, text or status.replace("_", " "))
 
 
+@register.filter
+def as_json(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)
+
+
 @register.simple_tag
 def icon(name: str) -> str:
     return format_html('<span class="material-symbols-outlined" aria-hidden="true">{}</span>', name)
+
+
+@register.filter
+def is_url(text: str) -> bool:
+    """One whole URL of a page."""
+    return text.startswith(("http://", "https://")) and " " not in text and not text.endswith("…")
 
 
 @register.filter

@@ -9,12 +9,14 @@ from django.db import models
 from django.utils.text import capfirst
 from unfold import widgets
 
+from crawlmgr.engine import urls
+from crawlmgr.web.forms import CronInput, Doubt, OnlyChanges, TimeZoneInput, doubt
 from sites import access, editing
+from sites.admin.secret_fields import REMOVE, ExportFileField, WriteOnlyField
 from sites.fields import LinesField, LinesFormField
 from sites.models import Site
 from sites.options import OPTIONS, Group, Option
-
-REMOVE = "none"  # typed in place of a secret
+from sites.schedules import Frequency
 
 EXPLANATIONS = {
     Group.GENERAL: "How the site is named and found.",
@@ -33,6 +35,8 @@ _WIDGETS: dict[type[models.Field[Any, Any]], Any] = {
     models.FloatField: widgets.UnfoldAdminDecimalFieldWidget,
     models.Field: widgets.UnfoldAdminTextInputWidget,
 }
+_OWN_WIDGETS = {"cron": CronInput, "time_zone": TimeZoneInput}
+_UNUSED_CRON = f"It counts only with the frequency “{Frequency.CRON.label}”. Choose that, or leave this empty."
 
 
 class TagsField(LinesFormField):
@@ -40,13 +44,6 @@ class TagsField(LinesFormField):
 
     def prepare_value(self, value: Any) -> Any:
         return ", ".join(value) if isinstance(value, list) else value
-
-
-class WriteOnlyField(forms.CharField):
-    widget = widgets.UnfoldAdminTextareaWidget({"rows": 1, "autocomplete": "off", "spellcheck": "false"})
-
-    def prepare_value(self, value: Any) -> str:
-        return ""
 
 
 class OnUnlessSaidField(forms.TypedChoiceField):
@@ -64,10 +61,11 @@ def form_field(field: models.Field[Any, Any]) -> Any:
     if field.name == "tags":
         return field.formfield(form_class=TagsField)
     if field.name in editing.SECRETS:
-        return WriteOnlyField(label=capfirst(field.verbose_name), help_text=field.help_text, required=False)
+        kind = ExportFileField if isinstance(field, access.ExportField) else WriteOnlyField
+        return kind(label=capfirst(field.verbose_name), help_text=field.help_text, required=False)
     if field.default is True:
         return field.formfield(form_class=OnUnlessSaidField)
-    widget = next(widget for kind, widget in _WIDGETS.items() if isinstance(field, kind))
+    widget = _OWN_WIDGETS.get(field.name) or next(one for kind, one in _WIDGETS.items() if isinstance(field, kind))
     return field.formfield(
         widget=widgets.UnfoldAdminSelectWidget if field.choices else widget, required=_is_needed(field)
     )
@@ -96,8 +94,10 @@ def _or_default(name: str, value: Any) -> Any:
     return field.get_default() if value in (None, "") else value
 
 
-class SiteForm(forms.ModelForm[Site]):
+class SiteForm(OnlyChanges, forms.ModelForm[Site]):
     may_move_secrets = False  # to other hosts
+    is_for_saving = True
+    doubt: Doubt | None = None
 
     class Meta:
         model = Site
@@ -111,15 +111,20 @@ class SiteForm(forms.ModelForm[Site]):
                 "placeholder": "https://example.com/docs/",
                 "spellcheck": "false",
             }
-        for name in self.fields.keys() & editing.SECRETS:
-            if getattr(self.instance, name):
-                self.fields[name].widget.attrs["placeholder"] = f"Set. Leave this empty to keep it, or type {REMOVE}."
+        for name, field in self.fields.items():
+            if isinstance(field, WriteOnlyField) and getattr(self.instance, name):
+                field.note_stored()
 
     def clean(self) -> dict[str, Any]:
         super().clean()
         for name in self.cleaned_data.keys() & editing.SECRETS:
             typed = self.cleaned_data[name]
             self.cleaned_data[name] = "" if typed == REMOVE else typed or getattr(self.instance, name)
+        if self.cleaned_data.get("cron") and self.is_edited("cron"):
+            if not self.is_edited("frequency"):
+                self.cleaned_data["frequency"] = Frequency.CRON
+            elif self.cleaned_data.get("frequency") != Frequency.CRON:
+                self.add_error("cron", _UNUSED_CRON)
         return {name: _or_default(name, value) for name, value in self.cleaned_data.items()}
 
     def _post_clean(self) -> None:
@@ -128,16 +133,34 @@ class SiteForm(forms.ModelForm[Site]):
         if not (self.errors or self.may_move_secrets):
             for name, why in access.sent_elsewhere(before, self.instance).items():
                 self.add_error(name, why)
+        if self.is_for_saving and not self.errors and (known := _known(before, self.instance)):
+            self.doubt = doubt(self.data, f"{known} Save again if you want both.")
+
+    def is_valid(self) -> bool:
+        return super().is_valid() and not self.doubt
+
+
+def _known(before: Site, site: Site) -> str:
+    """That another site starts where this one is about to, if one does."""
+    for url in (url for url in site.start_urls if url not in before.start_urls):
+        keys = {urls.key(url), urls.twin(urls.key(url))}
+        nearby = Site.lasting().filter(start_urls__contains=urls.split(url).authority.removeprefix("www."))
+        for slug, start_urls in nearby.exclude(pk=site.pk).values_list("slug", "start_urls"):
+            if not keys.isdisjoint(map(urls.key, start_urls)):
+                return f"The site {slug} starts at {url} already."
+    return ""
 
 
 class OptionsForm(forms.Form):
     """For many sites at once: only the ticked options change."""
 
-    def __init__(self, options: Iterable[Option], data: Any = None) -> None:
-        super().__init__(data)
+    def __init__(self, options: Iterable[Option], data: Any = None, files: Any = None) -> None:
+        super().__init__(data, files)
         self.options = list(options)
         for option in self.options:
-            self.fields[option.name] = form_field(option.field)
+            self.fields[option.name] = field = form_field(option.field)
+            if isinstance(field, ExportFileField):
+                field.note_stored()
             self.fields[f"set_{option.name}"] = forms.BooleanField(required=False, widget=widgets.UnfoldBooleanWidget)
 
     @property
@@ -145,13 +168,32 @@ class OptionsForm(forms.Form):
         return [(self[f"set_{option.name}"], self[option.name]) for option in self.options]
 
     @property
+    def groups(self) -> list[tuple[str, list[tuple[forms.BoundField, forms.BoundField]], bool]]:
+        """Each with its rows, and whether any of those is in use."""
+        found = [(group, [row for row in self.rows if self._group_of(row[1]) is group]) for group in Group]
+        return [
+            (group.value, rows, any(tick.value() or field.errors for tick, field in rows))
+            for group, rows in found
+            if rows
+        ]
+
+    def _group_of(self, field: forms.BoundField) -> Group:
+        return next(option.group for option in self.options if option.name == field.name)
+
+    @property
     def values(self) -> dict[str, Any]:
         ticked = (option.name for option in self.options if self.cleaned_data.get(f"set_{option.name}"))
-        return {name: _or_default(name, self.cleaned_data.get(name)) for name in ticked}
+        values = {name: _or_default(name, self.cleaned_data.get(name)) for name in ticked}
+        return values | {name: "" for name in values.keys() & editing.SECRETS if values[name] == REMOVE}
 
     def clean(self) -> None:
         if not self.values:
             raise forms.ValidationError("Tick at least one option to change.")
+        for name in self.values.keys() & editing.SECRETS:
+            if self.cleaned_data.get(name) == "":
+                self.add_error(name, f"Give the new value, or {REMOVE} to remove the stored ones.")
+        if self.values.get("cron") and self.values.get("frequency", Frequency.CRON) != Frequency.CRON:
+            self.add_error("cron", _UNUSED_CRON)
 
 
 class TagsForm(forms.Form):

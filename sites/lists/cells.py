@@ -14,6 +14,23 @@ from sites.models import Site
 
 YES = {"yes", "y", "true", "t", "1", "1.0", "on", "x", "✓", "✔"}
 NO = {"no", "n", "false", "f", "0", "0.0", "off"}
+# A spreadsheet saves TRUE and FALSE in its own language.
+YES |= {
+    "wahr",
+    "ja",
+    "vrai",
+    "oui",
+    "verdadero",
+    "sí",
+    "vero",
+    "verdadeiro",
+    "waar",
+    "sant",
+    "sand",
+    "prawda",
+    "истина",
+}
+NO |= {"falsch", "nein", "faux", "non", "falso", "onwaar", "falskt", "falsk", "fałsz", "ложь"}
 NOTHING = {"none", "null", "unlimited", "nolimit"}
 INVISIBLE = " \t\r\n\xa0\u200b\u2060\ufeff"
 

@@ -11,20 +11,26 @@ from sites.lists.rows import Cell, Row, SiteList, is_empty
 HEADER_WITHIN = 30  # rows that are not empty
 NO_HEADER = "it has no header row with a column such as start_url, URL or slug, and is not one URL a line"
 
-Grid = dict[int, list[Cell]]  # by row number
+
+class Grid(dict[int, list[Cell]]):
+    """By row number."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.widths: dict[int, int] = {}  # with the empty cells at the end
 
 
 def collect(rows: Iterable[Sequence[Cell]]) -> Grid:
     """Without empty rows, and without the empty cells at the end of each."""
-    grid: Grid = {}
+    grid = Grid()
     for number, row in enumerate(rows, 1):
-        cells = list(row)
+        width = len(cells := list(row))
         while cells and is_empty(cells[-1]):
             cells.pop()
         if len(cells) > limits.MAX_COLUMNS:
             raise Refused(f"row {number} has more than {limits.MAX_COLUMNS} columns")
         if cells:
-            grid[number] = cells
+            grid[number], grid.widths[number] = cells, width
             limits.check_rows(len(grid) - HEADER_WITHIN)
     return grid
 
@@ -36,12 +42,14 @@ def header_of(grid: Grid) -> tuple[int, int]:
     return scores.get(number, 0), number
 
 
-def to_list(grid: Grid) -> SiteList:
+def to_list(grid: Grid, *, is_sheet: bool = False) -> SiteList:
+    """In a text file, a cell beyond the header's last separator comes of a value that lacks its quotes."""
     named, header_row = header_of(grid)
     if not named:
         return _without_header(grid)
     headings = _texts(grid[header_row])
     header = columns.Header.of(headings)
+    width = limits.MAX_COLUMNS if is_sheet else grid.widths[header_row]
     body = {
         number: cells
         for number, cells in grid.items()
@@ -52,7 +60,7 @@ def to_list(grid: Grid) -> SiteList:
         Row(
             number,
             {name: cells[at] if at < len(cells) else None for at, name in header.names.items()},
-            surplus if len(cells) > len(headings) else "",
+            surplus if len(cells) > width else "",
         )
         for number, cells in body.items()
     ]
@@ -60,7 +68,8 @@ def to_list(grid: Grid) -> SiteList:
     return SiteList(
         rows,
         {name: headings[at] for at, name in header.names.items()},
-        [headings[at] or f"column {at + 1}" for at in header.ignored if headings[at] or at in used],
+        [headings[at] or f"column {at + 1}" for at in header.ignored if headings[at] or at in used]
+        + [f"column {at + 1}" for at in sorted(used) if len(headings) <= at < width],
         [f"row {number} is above the header, and was passed over" for number in grid if number < header_row],
     )
 

@@ -15,6 +15,7 @@ from sites.models import Site
 from sites.schedules import Frequency
 
 KEPT_IF_EMPTY = ("start_urls", "name", "slug", "added_at")  # they have no fixed default to go back to
+_OF_THE_URL = ("start_urls", "platform_extras", "linkedin_export")
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,9 @@ class _Planner:
         values, errors = _values(row)
         try:
             before = self._match(values)
+        except ValidationError as error:
+            raise ValidationError(error.update_error_dict({}) | _other_faults(values, row) | errors) from None
+        try:
             site = _filled(before, values, row)
         except ValidationError as error:
             raise ValidationError(error.update_error_dict({}) | errors) from None
@@ -150,11 +154,21 @@ def _filled(before: Site | None, values: dict[str, Any], row: Row) -> Site:
         setattr(site, name, value)
     if before and "start_urls" in values:
         site.start_urls = matching.merged_urls(before, values["start_urls"], by_slug="slug" in values)
-    if values.get("cron") and is_empty(row.cells.get("frequency")) and (not before or "frequency" in values):
+    is_new = not before or "frequency" in values or values.get("cron") != before.cron
+    if values.get("cron") and is_empty(row.cells.get("frequency")) and is_new:
         site.frequency = Frequency.CRON
     # Uniqueness is settled by matching, which spares a query for each row.
     site.full_clean(exclude=COLUMNS.keys() - values.keys(), validate_unique=False, validate_constraints=False)
     return site
+
+
+def _other_faults(values: dict[str, Any], row: Row) -> dict[str, Any]:
+    """Of a row that names no site, those that do not depend on which site it is."""
+    try:
+        _filled(None, {name: value for name, value in values.items() if name not in _OF_THE_URL}, row)
+    except ValidationError as error:
+        return error.update_error_dict({})
+    return {}
 
 
 def _differences(one: Site, other: Site) -> list[str]:

@@ -11,6 +11,7 @@ from stages.admin import (
     records,
     rules,
     runs,
+    schedules,
     site_detail,
     site_list,
 )
@@ -26,6 +27,7 @@ __all__ = [
     "records",
     "rules",
     "runs",
+    "schedules",
     "site_detail",
     "site_list",
 ]

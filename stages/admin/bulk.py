@@ -1,6 +1,8 @@
 """What can be done to the ticked sites. An action that needs more input shows a form, which posts back to the list."""
 
+import re
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from django.contrib import admin, messages
@@ -28,7 +30,11 @@ ACTIONS: list[Callable[..., Any]] = []
 
 def _action(description: str, permission: str = "change") -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     def add(function: Callable[..., Any]) -> Callable[..., Any]:
-        ACTIONS.append(admin.action(description=description, permissions=[permission])(function))
+        @wraps(function)
+        def act(model_admin: Any, request: HttpRequest, sites: QuerySet[Site]) -> Any:
+            return function(model_admin, request, _confirmed(request, sites))
+
+        ACTIONS.append(admin.action(description=description, permissions=[permission])(act))
         return function
 
     return add
@@ -97,7 +103,8 @@ def delete_if_confirmed(request: HttpRequest, sites: QuerySet[Site]) -> HttpResp
 
 def _set_options(request: HttpRequest, sites: QuerySet[Site], verb: str, options: list[Option]) -> HttpResponse | None:
     user = user_of(request)
-    form = OptionsForm([option for option in options if user.is_admin or not option.admin_only], _answer(request))
+    offered = [option for option in options if user.is_admin or not option.admin_only]
+    form = OptionsForm(offered, _answer(request), request.FILES if _answer(request) else None)
     return _change(request, sites, verb, form, lambda ids: editing.change_all(ids, lambda site: form.values, user))
 
 
@@ -118,10 +125,19 @@ def _change(
 def _ask(request: HttpRequest, sites: QuerySet[Site], verb: str, **context: Any) -> HttpResponse:
     kept = ("action", "select_across", ACTION_CHECKBOX_NAME)
     selection = [(name, value) for name in kept for value in request.POST.getlist(name)]
-    count, named = sites.count(), list(sites[:NAMES_SHOWN])
-    title = f"{verb} {named[0] if count == 1 else counted(count, 'site')}"
+    ids = list(sites.values_list("id", flat=True))
+    selection.append(("ids", ",".join(map(str, ids))))
+    count, named = len(ids), list(sites[:NAMES_SHOWN])
+    title = f"{verb} {named[0] if count == len(named) == 1 else counted(count, 'site')}"
     context |= {"verb": verb, "selection": selection, "named": named, "more": count - len(named)}
     return show(request, "bulk", title, section="sites", **context)
+
+
+def _confirmed(request: HttpRequest, sites: QuerySet[Site]) -> QuerySet[Site]:
+    """Those that the question named. The list's filter may match others by the time of the answer."""
+    if "ids" not in request.POST:
+        return sites
+    return Site.objects.filter(id__in=[int(pk) for pk in re.findall("[0-9]{1,18}", request.POST["ids"])])
 
 
 def _answer(request: HttpRequest) -> Any:

@@ -14,6 +14,7 @@ from crawlmgr.web.views import admin_view, back_with, show, user_of
 from sites.models import Site
 from stages import actions
 from stages.corpus import changes
+from stages.reporting import word_changes
 
 SNAPSHOTS_OFFERED = 200
 
@@ -54,7 +55,8 @@ def site_change(request: HttpRequest, slug: str, record_id: str) -> HttpResponse
     if (record := after or before) is None:
         raise Http404("Neither snapshot has such a record.")
     styles = {"+": "added", "-": "removed", "@": "gap"}
-    lines = [(styles.get(line[0], ""), line) for line in changes.difference(before, after)]
+    marked = word_changes.marked(changes.difference(before, after))
+    lines = [(styles.get(pieces[0][0], ""), pieces) for pieces in marked]
     return show(
         request, "change", record.title or record.url, section="sites", site=site, feed=feed, record=record, lines=lines
     )

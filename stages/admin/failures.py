@@ -42,7 +42,9 @@ def why(request: HttpRequest) -> HttpResponse:
 
 
 def _record_link(story: explain.Story) -> str:
-    is_kept = any(fate.reason in (Reason.KEPT, Reason.KEPT_FROM_BEFORE) for fate in story.fates)
+    is_kept = story.is_published
+    if is_kept is None:
+        is_kept = any(fate.reason in (Reason.KEPT, Reason.KEPT_FROM_BEFORE) for fate in story.fates)
     if not (story.entry and is_kept) or story.is_taken_down:
         return ""
     site, url = story.run.site, story.entry.url

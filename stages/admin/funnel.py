@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from crawlmgr.engine.outcomes import Outcome, Reason
-from stages.execution.contract import all_stages
+from stages.execution.contract import Queue, all_stages
 from stages.models import Run, StageRun
 
 ON_REQUEST = "analytics"
@@ -21,16 +21,34 @@ class Tier:
     name: str
     stage_run: StageRun | None  # none if the run was not asked to do this stage
     shares: list[Share]
+    uncommitted: int = 0
+
+    @property
+    def pending(self) -> int:
+        return self.stage_run.pending - self.uncommitted if self.stage_run else 0
+
+    @property
+    def status(self) -> str:
+        """A stage that has begun waits when its run does."""
+        if self.stage_run is None:
+            return ""
+        is_at_work = self.stage_run.status == StageRun.Status.RUNNING and not self.stage_run.run.is_finished
+        return self.stage_run.run.status if is_at_work else self.stage_run.status
+
+    @property
+    def sends_requests(self) -> bool:
+        return self.name in all_stages() and all_stages()[self.name].queue is Queue.FETCH
 
     @property
     def failed(self) -> int:
         return self.stage_run.outcomes[Outcome.FAILED] if self.stage_run else 0
 
 
-def tiers(run: Run) -> list[Tier]:
+def tiers(run: Run, uncommitted: int = 0) -> list[Tier]:
     stage_runs = run.current_stage_runs()
     names = dict.fromkeys([*all_stages(), *stage_runs, ON_REQUEST])
-    return [Tier(name, stage_runs.get(name), _shares(stage_runs[name]) if name in stage_runs else []) for name in names]
+    shares = {name: _shares(stage_run) for name, stage_run in stage_runs.items()}
+    return [Tier(name, stage_runs.get(name), shares.get(name, []), uncommitted * (name == run.stage)) for name in names]
 
 
 def counts_of(run: Run) -> dict[str, float]:

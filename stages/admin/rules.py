@@ -11,6 +11,7 @@ from django.shortcuts import get_object_or_404, redirect
 from crawlmgr.accounts.models import Role
 from crawlmgr.engine.library.trials import Trial
 from crawlmgr.errors import Refused
+from crawlmgr.web.forms import OnlyChanges, doubt
 from crawlmgr.web.views import admin_view, back_with, sentence, show, user_of, wants_content_only
 from sites.fields import LinesFormField
 from sites.models import Site
@@ -19,8 +20,12 @@ from stages.on_demand import rule_previews
 
 _EXAMPLES = {"field_rules": "title = h1\nprice number required = .price\nlink url = a::attr(href)"}
 
+_NO_RECORDS = (
+    "These rules give no record on any page tried, so nothing was saved. Save and extract again if you mean it."
+)
 
-class RulesForm(forms.ModelForm[Site]):
+
+class RulesForm(OnlyChanges, forms.ModelForm[Site]):
     url = forms.CharField(label="Pages", required=False, help_text="A stored page's URL, or a part such as /products/.")
 
     class Meta:
@@ -39,7 +44,7 @@ class RulesForm(forms.ModelForm[Site]):
 def site_rules(request: HttpRequest, slug: str) -> HttpResponse:
     site = get_object_or_404(Site, slug=slug)
     form = RulesForm(request.POST if request.method == "POST" else None, instance=site)
-    if form.is_valid() and request.POST.keys() & {"save", "rerun"}:
+    if form.is_valid() and "save" in request.POST:
         return _save(request, form)
     context: dict[str, Any] = {"form": form, "site": site, "only_preview": wants_content_only(request)}
     if not form.errors:
@@ -48,6 +53,11 @@ def site_rules(request: HttpRequest, slug: str) -> HttpResponse:
             context |= {"found": found, "pages": [(trial, *_table(trial)) for trial in found.pages]}
         except Refused as error:
             context["nothing"] = sentence(error)
+    if form.is_valid() and "rerun" in request.POST:
+        trials = [trial for trial, *_ in context.get("pages", ())]
+        if not trials or any(trial.records for trial in trials) or not (asked := doubt(request.POST, _NO_RECORDS)):
+            return _save(request, form)
+        context["doubt"] = asked
     return show(request, "rules", "Field rules", section="sites", above=site, **context)
 
 

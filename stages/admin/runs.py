@@ -29,7 +29,8 @@ def run_list(request: HttpRequest) -> HttpResponse:
 @admin_view("runs/<id:pk>/", get=Role.VIEWER)
 def run_detail(request: HttpRequest, pk: int) -> HttpResponse:
     run = _run(pk)
-    tiers, counts = funnel.tiers(run), funnel.counts_of(run)
+    rows = [] if run.is_finished else overview.queues_of([run])
+    tiers, counts = funnel.tiers(run, sum(row.progress.uncommitted for row in rows)), funnel.counts_of(run)
     fruitless = run.status == Run.Status.FAILED or (run.status == Run.Status.SUCCEEDED and not counts["records"])
     return show(
         request,
@@ -44,7 +45,8 @@ def run_detail(request: HttpRequest, pk: int) -> HttpResponse:
         is_latest=hasattr(run, "latest_of"),
         is_published=run.snapshots.filter(published_for__isnull=False).exists(),
         held=run.snapshots.filter(held_for__isnull=False).first(),
-        rows=[] if run.is_finished else overview.queues_of([run]),
+        rows=rows,
+        snapshot=run.snapshots.first(),
         unattended=not run.is_finished and not workers.alive().exists(),
         cause=advice.reworded(explain.why_nothing(run)) if fruitless else "",
         advice=keeping.all_open().filter(run=run).first(),

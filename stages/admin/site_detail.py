@@ -9,7 +9,7 @@ from django.utils import timezone
 from crawlmgr.accounts.models import Event, Role
 from crawlmgr.engine.outcomes import Outcome
 from crawlmgr.web.charts import Bar, Chart
-from crawlmgr.web.views import admin_view, show, user_of
+from crawlmgr.web.views import admin_view, back, show, user_of
 from sites.models import Site
 from stages import actions, templates
 from stages.admin import bulk
@@ -30,6 +30,7 @@ def site_detail(request: HttpRequest, slug: str) -> HttpResponse:
     runs = list(progress.with_counts(site.runs.all())[:RUNS_CHARTED])
     concern = site_status.concern_of(site)
     fruitless = concern in (site_status.Concern.FAILED, site_status.Concern.NO_RECORDS)
+    judged = next((run for run in runs if run.status != Run.Status.CANCELLED), None)
     return show(
         request,
         "site",
@@ -40,7 +41,8 @@ def site_detail(request: HttpRequest, slug: str) -> HttpResponse:
         records=site_status.records(site),
         concern=concern,
         held=site.state.held if runs else None,
-        cause=advice.reworded(explain.why_nothing(runs[0])) if fruitless else "",
+        cause=advice.reworded(explain.why_nothing(judged)) if fruitless and judged else "",
+        judged=judged,
         advice=keeping.all_open().filter(site=site).first(),
         learnt=templates.published(site),
         latest=runs[0] if runs else None,
@@ -70,13 +72,13 @@ def site_keep(request: HttpRequest, slug: str) -> HttpResponse:
 def site_pause(request: HttpRequest, slug: str) -> HttpResponse:
     actions.pause(user_of(request), [get_object_or_404(Site, slug=slug)])
     messages.success(request, "Paused. No run starts or goes on until you resume the site.")
-    return redirect("admin:site_detail", slug)
+    return back(request, "admin:site_detail", slug)
 
 
 @admin_view("sites/<slug:slug>/resume/", post=Role.OPERATOR)
 def site_resume(request: HttpRequest, slug: str) -> HttpResponse:
     actions.resume(user_of(request), [get_object_or_404(Site, slug=slug)])
-    return redirect("admin:site_detail", slug)
+    return back(request, "admin:site_detail", slug)
 
 
 @admin_view("sites/<slug:slug>/delete/", get=Role.OPERATOR, post=Role.OPERATOR)
@@ -88,16 +90,16 @@ def site_delete(request: HttpRequest, slug: str) -> HttpResponse:
 @admin_view("sites/<slug:slug>/preview/", post=Role.OPERATOR)
 def site_preview(request: HttpRequest, slug: str) -> HttpResponse:
     site = get_object_or_404(Site, slug=slug)
-    return show(
-        request, "preview", f"Preview of {site}", section="sites", found=actions.preview(user_of(request), site)
-    )
+    found, address = actions.preview(user_of(request), site), reverse("admin:site_detail", args=[slug])
+    return show(request, "preview", f"Preview of {site}", section="sites", found=found, address=address)
 
 
 @admin_view("preview/", post=Role.OPERATOR)
 def form_preview(request: HttpRequest) -> HttpResponse:
     """Of what the site's form holds, saved or not."""
     saved = Site.objects.filter(slug=request.GET.get("site", "")).first()
-    form = admin.site.get_model_admin(Site).get_form(request, saved)(request.POST, instance=saved)
+    form = admin.site.get_model_admin(Site).get_form(request, saved)(request.POST, request.FILES, instance=saved)
+    form.is_for_saving = False
     if not form.is_valid():
         return show(request, "preview", "Preview", section="sites", form=form)
     return show(request, "preview", "Preview", section="sites", found=actions.preview(user_of(request), form.instance))

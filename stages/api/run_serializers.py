@@ -41,12 +41,13 @@ class StageRunSerializer(serializers.ModelSerializer[StageRun]):
         model = StageRun
         fields = [
             *("stage", "attempt", "status", "server", "started_at", "finished_at", "seconds", "storage_path"),
-            *("inputs", "pending", "outcomes", "reasons", "produced", "invalid", "faults"),
+            *("inputs", "pending", "outcomes", "reasons", "produced", "invalid", "faults", "started_by"),
         ]
 
 
 class RunSerializer(serializers.ModelSerializer[Run]):
     site = serializers.CharField(source="site.slug")
+    held = serializers.BooleanField(source="is_held", help_text="It succeeded, but its records were held back.")
     stages = serializers.SerializerMethodField(help_text="The latest attempt at each stage.")
     links = serializers.SerializerMethodField(help_text="Paths of its site's `records`, its `changes` and its `page`.")
 
@@ -54,7 +55,7 @@ class RunSerializer(serializers.ModelSerializer[Run]):
         model = Run
         fields = [
             *("id", "site", "status", "stage", "started_by", "full", "created_at", "finished_at"),
-            *("reason", "detail", "stages", "links"),
+            *("reason", "detail", "held", "stages", "links"),
         ]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -129,6 +130,7 @@ class StorySerializer(serializers.Serializer[Any]):
     found_on = serializers.CharField(source="entry.found_on", allow_null=True)
     depth = serializers.IntegerField(source="entry.depth", allow_null=True)
     fates = FateSerializer(many=True)
+    standing = serializers.CharField(help_text="Whether it is published, where this run's fates do not say so.")
     datasets = NoteSerializer(many=True, help_text="What the latest datasets did with its records.")
     note = serializers.CharField(
         help_text="Where it stands if it is pending or taken down, or why the run never met it."

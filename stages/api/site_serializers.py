@@ -148,6 +148,7 @@ class RecordSerializer(serializers.Serializer[Any]):
 class RobotsVerdictSerializer(serializers.Serializer[Any]):
     url = serializers.CharField()
     allowed = serializers.BooleanField()
+    was_read = serializers.BooleanField(help_text="If not, it has forbidden nothing: `detail` says what failed.")
     detail = serializers.CharField()
     crawl_delay = serializers.FloatField()
 

@@ -2,11 +2,13 @@
 
 import time
 from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from django.db.models import QuerySet
 
+from crawlmgr.engine import urls
 from crawlmgr.engine.formats import parquet
 from crawlmgr.engine.records import Record
 from crawlmgr.web import paging
@@ -76,3 +78,12 @@ def find(site: Site, record_id: str) -> Record | None:
         snapshot, traces.of_id(record_id), "id", lambda ids: pc.equal(ids, record_id), "duplicate_of", *_PLACES
     )
     return next(snapshots.records_at(rows.filter(pc.is_null(rows["duplicate_of"]))), None)
+
+
+def rows_of(snapshot: Snapshot, key: str, *columns: str) -> tables.Table:
+    """Of the records, duplicates too, whose URL has this key."""
+
+    def is_wanted(column: Any) -> list[bool]:
+        return [bool(url) and urls.key(url) == key for url in column.to_pylist()]
+
+    return snapshots.find(snapshot, traces.of_key(key), "url", is_wanted, *columns)

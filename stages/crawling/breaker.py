@@ -82,7 +82,7 @@ class Breaker:
         wait: float = max(paused_for, min(settings.RETRY_SECONDS * 2 ** min(health.probes, 20), MAX_BACKOFF_SECONDS))
         health.probes += 1
         patience = settings.HOST_PATIENCE_SECONDS
-        if self.run.started_by:
+        if self.run.is_attended:
             attended = ATTENDED_PATIENCE if health.good_url else FIRST_CONTACT_PATIENCE
             patience = min(patience, attended * settings.RETRY_SECONDS)
         return (

@@ -48,6 +48,7 @@ class Crawler(ExitStack):
         super().__init__()
         self.slice, self.last_kind = slice, last_kind
         site, tombstones = slice.site, Tombstones()
+        slice.holder.watch_options(site)
         with slice.transaction():
             self.frontier = frontier = Frontier.resume(slice.run, slice.stage_runs, tombstones)
         access, traps = sessions.resume(site, frontier.checkpoint), Traps(bytes(frontier.checkpoint.traps))

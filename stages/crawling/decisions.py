@@ -30,6 +30,8 @@ class Decider:
     def decide(self, entry: Entry, page: Page | None) -> Visit | Result:
         """The visit to make, or else the entry's result. Raises `Park` or `HostDown` if its host cannot be asked."""
         is_listing, started = entry.kind == Entry.Kind.LISTING, time.monotonic()
+        if refusal := self._refusal_since(entry):
+            return NoPage(refusal)
         if self._looks_like_trap(entry, page):
             return SetAside()
         if is_listing and self.frontier.queued_pages > self.site.max_pages:
@@ -57,6 +59,15 @@ class Decider:
             return self.fetcher.client.is_under_robots_txt(item.url)
         is_judged = self.site.detect_traps and item.source is Reason.LINKED
         return is_judged and bool(self.traps.closed_lane(Lead(item.url, item.found_on, item.trail)))
+
+    def _refusal_since(self, entry: Entry) -> Reason | None:
+        """By options that have changed since the entry was queued."""
+        site = self.site
+        if entry.kind != Entry.Kind.PAGE:
+            return None
+        if site.exclude and self.frontier.scope.refusal(entry.url, anywhere=True) is Reason.EXCLUDED:
+            return Reason.EXCLUDED
+        return Reason.DEPTH_LIMIT if site.max_depth is not None and entry.depth > site.max_depth else None
 
     def _has_same_terms(self, page: Page, of_site: list[opt_outs.OptOut]) -> bool:
         """The site's files, and the licences that the page links to, can change while the page does not."""

@@ -71,6 +71,8 @@ class Revisits:
     def is_due(self, entry: Entry, page: Page) -> bool:
         if page.gone_in or page.has_changed_since(self._published_id):  # by a run that was not published
             return True
+        if page.reason == Reason.BOT_CHALLENGE:
+            return True
         if not self._has_intervals or (entry.modified_at and entry.modified_at > page.checked_at):
             return True
         age = timezone.now() - page.checked_at

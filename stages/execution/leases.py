@@ -14,10 +14,13 @@ from django.conf import settings
 from django.db import connection
 
 from crawlmgr.db import database
+from sites.models import Site
 from stages import live
 from stages.models import Lease, Run
 
 log = logging.getLogger(__name__)
+
+URGENT_OPTIONS = ("max_pages", "max_depth", "exclude", "delay", "connections")
 
 _LEASES = Lease._meta.db_table
 
@@ -62,9 +65,18 @@ class Holder:
     def __init__(self, run_id: int | None = None) -> None:
         self.run_id = run_id
         self.token = uuid.uuid4()
-        self.called_off = False  # its run is no longer active
+        self.called_off = False  # its run is no longer active, or must go on under new options
+        self._options: list[object] | None = None
         self.valid_until: dict[str, float] = {}  # by lease name, on the monotonic clock
         self.show_progress()
+
+    def watch_options(self, site: Site) -> None:
+        """The work is handed back when they change, so that the next slice takes them up within seconds."""
+        self._options = [getattr(site, name) for name in URGENT_OPTIONS]
+
+    def note_run(self, options: list[object] | None) -> None:
+        """Its site's, or None if the run is not active."""
+        self.called_off |= options is None or self._options not in (None, options)
 
     def show_progress(self) -> None:
         """Put off the deadline after which the heartbeat takes the slice for hung."""
@@ -171,9 +183,11 @@ class _Heartbeat:
             Lease.objects.filter(name__in=free).update(expires_at=now + timedelta(seconds=settings.LEASE_SECONDS))
             expiries = {(token, name): at for token, name, at in ours.values_list("token", "name", "expires_at")}
             runs = Run.objects.filter(id__in=[h.run_id for h in holders if h.run_id], status__in=Run.ACTIVE)
-            active = set(runs.values_list("id", flat=True))
+            columns = (f"site__{name}" for name in URGENT_OPTIONS)
+            active = {pk: options for pk, *options in runs.values_list("id", *columns)}
         for (holder, name), until in claims.items():
-            holder.called_off |= holder.run_id is not None and holder.run_id not in active
+            if holder.run_id is not None:
+                holder.note_run(active.get(holder.run_id))
             if holder.valid_until.get(name) == until:  # and so not released, or claimed anew, in the meantime
                 left = expiries.get((holder.token, name), now) - now
                 holder.valid_until[name] = asked + left.total_seconds()

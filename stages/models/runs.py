@@ -1,6 +1,7 @@
 """Runs, their stages and their counts."""
 
 from collections import Counter
+from functools import cached_property
 
 from django.db import models
 from django.utils import timezone
@@ -64,6 +65,17 @@ class Run(models.Model):
     def is_finished(self) -> bool:
         return self.finished_at is not None
 
+    @cached_property
+    def is_held(self) -> bool:
+        """It succeeded, but its records looked degraded, and nobody has published them."""
+        snapshot = self.snapshots.first() if self.status == Run.Status.SUCCEEDED else None
+        return snapshot is not None and snapshot.published_at is None
+
+    @property
+    def is_attended(self) -> bool:
+        """Whether a person started it, or a stage of it again."""
+        return bool(self.started_by) or self.stage_runs.exclude(started_by="").exists()
+
     @property
     def cause(self) -> str:
         return Reason(self.reason).told(self.detail) if self.reason else self.detail
@@ -87,6 +99,7 @@ class StageRun(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="stage_runs")
     stage = models.CharField(max_length=30)
     attempt = models.PositiveIntegerField(default=1)
+    started_by = models.CharField(max_length=150, blank=True, db_default="", help_text="Who reran it, if anyone.")
     afresh = models.BooleanField(default=False, help_text="Earlier results are not reused, even where they would do.")
     status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
     server = models.CharField(max_length=255, blank=True, help_text="The machine that last worked on it.")

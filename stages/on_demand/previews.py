@@ -41,6 +41,7 @@ class RobotsCheck:
     allowed: bool  # the start URL, or where it lands
     detail: str
     crawl_delay: float = 0.0
+    was_read: bool = True
 
 
 @dataclass
@@ -188,7 +189,9 @@ class _Sampler:
         try:
             robots = self.fetcher.rules.robots(origin)
         except PageError as error:
-            self.preview.robots = RobotsCheck(f"{origin}/robots.txt", False, f"could not be read: {error}")
+            self.preview.robots = RobotsCheck(
+                f"{origin}/robots.txt", False, f"could not be read: {error}", was_read=False
+            )
             raise
         detail = f"{'allows' if (allowed := robots.allows(url)) else 'forbids'} {url}"
         self.preview.robots = RobotsCheck(f"{origin}/robots.txt", allowed, detail, robots.crawl_delay)

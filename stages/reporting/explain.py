@@ -14,8 +14,9 @@ from sites.models import Site
 from stages.corpus.tombstones import Tombstones
 from stages.crawling.frontier import scope_of
 from stages.execution.contract import all_stages
-from stages.models import Checkpoint, Entry, Fate, Run
+from stages.models import Checkpoint, Entry, Fate, Run, SiteState, Snapshot
 
+EARLIER_RUNS = 200  # of a site, that are searched
 TAKEN_DOWN = "taken down, so it is no longer given out or fetched"
 _UNSETTLED = {
     Entry.Status.WAITING: "waiting to be fetched",
@@ -37,7 +38,7 @@ class Note:
 
 @dataclass
 class Story:
-    """One URL in one site's latest run. With no entry, the run never met it, or only counted it."""
+    """One URL in the last run of a site that met it. With no entry, it is the latest run, and none has."""
 
     run: Run
     entry: Entry | None
@@ -45,6 +46,8 @@ class Story:
     note: str = ""
     is_taken_down: bool = False
     datasets: list[Note] = field(default_factory=list)
+    standing: str = ""  # whether it is published, where the run's fates would not say so
+    is_published: bool | None = None  # None if they do
 
 
 def why(typed: str) -> list[Story]:
@@ -71,11 +74,12 @@ def why(typed: str) -> list[Story]:
         Q(start_urls__contains=f"/{authority}/") | Q(start_urls__contains=f"/www.{authority}/")
     )
     unmet = latest.filter(site__in=nearby).exclude(id__in=met).select_related("site", "checkpoint")[:20]
-    stories += [Story(run, None, [], _why_unmet(run, url)) for run in unmet]
+    stories += [_earlier_story(run, url_key) or Story(run, None, [], _why_unmet(run, url)) for run in unmet]
     if Tombstones().cover(url):
         return [replace(story, note=TAKEN_DOWN, is_taken_down=True) for story in stories]
     for story in [story for story in stories if not (story.entry and story.entry.status == Entry.Status.REFUSED)][:5]:
         own = story.entry.url if story.entry else url
+        _add_standing(story, own)
         story.datasets = [note for path in settings.EXPLAINERS for note in import_string(path)(story.run.site, own)]
     return stories
 
@@ -106,6 +110,36 @@ def _story(entry: Entry) -> Story:
     )
     note = _UNSETTLED.get(Entry.Status(entry.status), "")
     return Story(entry.run, entry, fates, f"{note}, after {entry.attempts} failed" if note and entry.attempts else note)
+
+
+def _earlier_story(latest: Run, url_key: str) -> Story | None:
+    earlier = Run.objects.filter(site=latest.site_id, id__lt=latest.pk, archived=False).values_list("id", flat=True)
+    keys = [Entry.key_of(pk, key) for pk in earlier[:EARLIER_RUNS] for key in (url_key, urls.twin(url_key))]
+    found = Entry.objects.filter(key__in=keys).exclude(status=Entry.Status.REFUSED).select_related("run__site")
+    entry = found.order_by("-run_id").first()
+    return entry and _story(entry)
+
+
+def _add_standing(story: Story, url: str) -> None:
+    state = SiteState.objects.select_related("published__manifest", "held__manifest").get(site=story.run.site_id)
+    published, held = state.published, state.held
+    if not (published or held) or (published and published.run_id == story.run.pk == state.latest_run_id and not held):
+        return
+    story.is_published = is_published = bool(published and _has(published, url))
+    said = [f"published, from run {published.run_id}" if published and is_published else "not published"]
+    if held and (is_held := _has(held, url)) != is_published:
+        said.append(f"run {held.run_id}, which is held back, would {'add' if is_held else 'remove'} it")
+    elif story.run.pk != state.latest_run_id:
+        said.append(f"the latest run, {state.latest_run_id}, has not met it")
+    story.standing = "; ".join(said)
+    if is_published and story.entry is None:  # the run that met it has left the database
+        story.note = ""
+
+
+def _has(snapshot: Snapshot, url: str) -> bool:
+    from stages.corpus import browsing
+
+    return None in browsing.rows_of(snapshot, urls.key(url), "duplicate_of")["duplicate_of"].to_pylist()
 
 
 def _why_unmet(run: Run, url: str) -> str:

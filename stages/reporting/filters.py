@@ -7,7 +7,7 @@ from sites.fields import has_line
 from sites.models import Site
 from sites.schedules import Frequency
 from stages.models import Advice, Run
-from stages.reporting import site_status
+from stages.reporting import progress, site_status
 
 MAX_WORDS = 10
 
@@ -39,6 +39,10 @@ class RunFilter(FilterSet):  # type: ignore[misc]
     status = ChoiceFilter(choices=Run.Status.choices)
     unfinished = BooleanFilter(
         method=lambda runs, _, wanted: (runs.filter if wanted else runs.exclude)(status__in=Run.UNFINISHED)
+    )
+    held = BooleanFilter(
+        method=lambda runs, _, wanted: progress.with_held(runs).filter(is_held=wanted),
+        help_text="It succeeded, but its records were held back.",
     )
     created_after = IsoDateTimeFilter("created_at", "gte")
 

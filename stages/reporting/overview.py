@@ -22,7 +22,7 @@ SPANS = {"hour": (60, timedelta(minutes=1)), "day": (48, timedelta(minutes=30)),
 
 @dataclass(frozen=True)
 class RunQueue:
-    """An unfinished run, and the URLs that its frontier still holds."""
+    """An unfinished run, and where the rest of its stage's inputs stand."""
 
     progress: progress.Progress
     waiting: int
@@ -70,9 +70,10 @@ def queues_of(runs: list[Run]) -> list[RunQueue]:
     in_flight, retrying = _by_run(url_lists.in_flight(entries)), _by_run(url_lists.retrying(entries))
     found = []
     for row in progress.of(runs):
-        pk, stage_runs = row.run.pk, row.run.current_stage_runs()
-        undecided = stage_runs["discover"].pending + stage_runs["fetch"].pending
-        found.append(RunQueue(row, max(0, undecided - in_flight[pk] - retrying[pk]), in_flight[pk], retrying[pk]))
+        left = row.total - row.done
+        flying = min(left, max(0, in_flight[row.run.pk] - row.uncommitted))  # entries stay in flight until a commit
+        again = min(left - flying, retrying[row.run.pk])
+        found.append(RunQueue(row, left - flying - again, flying, again))
     return found
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from crawlmgr.engine.outcomes import pages_used
 from stages import live
-from stages.models import Run
+from stages.models import Run, Snapshot
 
 ENOUGH_FOR_A_RATE = 20
 
@@ -18,6 +19,7 @@ class Progress:
     done: int  # of the inputs of the stage that it is in
     total: int  # which grows while `fetch` finds links, up to the page limit
     per_second: float
+    uncommitted: int = 0  # of those that are done, how many the stage's own counts do not have yet
 
     @property
     def seconds_left(self) -> float | None:
@@ -25,8 +27,15 @@ class Progress:
         return (self.total - self.done) / self.per_second if self.per_second else None
 
 
+def with_held(runs: QuerySet[Run]) -> QuerySet[Any]:
+    """Spares each run the query for its `is_held`."""
+    later = Snapshot.objects.filter(run=OuterRef("run"), id__gt=OuterRef("id"))
+    unpublished = Snapshot.objects.filter(run=OuterRef("pk"), published_at=None).exclude(Exists(later))
+    return runs.annotate(is_held=Q(status=Run.Status.SUCCEEDED) & Q(Exists(unpublished)))
+
+
 def with_counts(runs: QuerySet[Run]) -> QuerySet[Run]:
-    return runs.select_related("site").prefetch_related("stage_runs__tallies")
+    return with_held(runs).select_related("site").prefetch_related("stage_runs__tallies")
 
 
 def of(runs: Iterable[Run]) -> list[Progress]:
@@ -42,7 +51,7 @@ def of(runs: Iterable[Run]) -> list[Progress]:
             total = min(total, done + max(0, run.site.max_pages - pages_used(stage_run.reasons)))
         has_rate = done >= ENOUGH_FOR_A_RATE and run.status == Run.Status.RUNNING
         rate = done / stage_run.seconds if has_rate and stage_run.seconds else 0.0
-        if now := fetching.get(run.pk):
-            done, rate = min(done + now.uncommitted, total), now.pages_per_second
-        found.append(Progress(run, done, total, rate))
+        now = fetching.get(run.pk, live.Fetching(0, rate))
+        uncommitted = min(now.uncommitted, total - done)
+        found.append(Progress(run, done + uncommitted, total, now.pages_per_second, uncommitted))
     return found

@@ -72,15 +72,17 @@ def with_status(sites: QuerySet[Site], status: str) -> QuerySet[Site]:
 
 def with_concern(sites: QuerySet[Site]) -> QuerySet[Any]:
     """Adds `concern`, which is empty where all is well. Whoever paused a site has seen to it."""
-    late, succeeded = timezone.now() - LATE, Q(state__latest_run__status=Run.Status.SUCCEEDED)
+    sites = sites.alias(judged_status=_judged("status"), judged=_judged("id"))
+    late, succeeded = timezone.now() - LATE, Q(judged_status=Run.Status.SUCCEEDED)
+    failing = _failing().filter(run=OuterRef("judged"))
     idle = Q(state=None) | Q(state__latest_run__finished_at__isnull=False)
     parked = Q(state__latest_run__status=Run.Status.PARKED, state__latest_run__waiting_for="")
     long_wait = Q(state__latest_run__wake_at__gt=timezone.now() + timedelta(minutes=1))
     conditions = {
         Concern.DEGRADED: Q(state__held__isnull=False),
-        Concern.FAILED: Q(state__latest_run__status=Run.Status.FAILED),
+        Concern.FAILED: Q(judged_status=Run.Status.FAILED),
         Concern.NO_RECORDS: succeeded & Q(state__published__records=0),
-        Concern.MANY_FAILURES: succeeded & Exists(_failing().filter(run=OuterRef("state__latest_run"))),
+        Concern.MANY_FAILURES: succeeded & Exists(failing),
         Concern.HELD_UP: parked & long_wait,
         Concern.OVERDUE: idle & Q(next_run_at__lt=late),
     }
@@ -126,6 +128,13 @@ def tags() -> list[tuple[str, int]]:
     for listed in Site.objects.order_by().values_list("tags", flat=True):
         counts.update(listed)
     return sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+
+
+def _judged(column: str) -> Case:
+    """Of the latest run that was not cancelled, since cancelling mends nothing."""
+    earlier = Run.objects.filter(site=OuterRef("pk")).exclude(status=Run.Status.CANCELLED).order_by("-id")
+    instead = When(state__latest_run__status=Run.Status.CANCELLED, then=Subquery(earlier.values(column)[:1]))
+    return Case(instead, default=F(f"state__latest_run__{column}"))
 
 
 def _failing() -> QuerySet[StageRun]:

@@ -19,7 +19,10 @@ WITH_RECORDS = "records"
 QUEUE_STATES = ("waiting", "in_flight", "retrying")
 SELECTIONS = [*(outcome.value for outcome in Outcome), WITH_RECORDS, PENDING, *QUEUE_STATES]
 
-_YIELDING = (Reason.EXTRACTED, Reason.SOME_INVALID, Reason.RECORDS_REUSED, Reason.KEPT, Reason.KEPT_FROM_BEFORE)
+_YIELDING = (
+    *(Reason.EXTRACTED, Reason.SOME_INVALID, Reason.RECORDS_REUSED),
+    *(Reason.KEPT, Reason.KEPT_FROM_BEFORE, Reason.LOADED),
+)
 
 
 @dataclass(frozen=True)

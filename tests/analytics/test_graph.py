@@ -8,6 +8,7 @@ from django.core.files.storage import default_storage
 from analytics.graph import questions
 from analytics.graph.questions import Question
 from crawlmgr.errors import Refused
+from sites.models import Site
 from stages import files
 from stages.corpus.graph import nodes
 from stages.corpus.graph.building import ranks
@@ -144,3 +145,18 @@ def test_links_are_found_after_their_file_was_replaced(ask):
 
 def test_a_graph_may_be_empty():
     assert len(ranks(Network([]).pagerank())) == 0
+
+
+def test_a_path_is_a_shortest_one_and_answers_are_paged(ask, site, admin, api, command):
+    def path(start, end):
+        return [url for _, url in ask("path", start, target=site.origin + end)]
+
+    assert path("/a", "/hub") == ["/a", "/", "/hub"] and path("/hub", "/c") == ["/hub", "/b", "/c"]
+    assert (path("/a", "/a"), path("/c", "/")) == (["/a"], [])
+    assert ask("rank", limit=2, offset=3) == ask("rank")[3:5]
+    slug, ends = Site.objects.get().slug, {"url": f"{site.origin}/a", "target": f"{site.origin}/c"}
+    assert len(api.get(f"links/{slug}/", {"question": "path", "offset": 1} | ends).json()["rows"]) == 2
+    assert f"{site.origin}/b" in command("links", slug, "--path", *ends.values()).out
+    assert "2 links" in admin.get("/admin/links/", {"question": "path"} | ends).text
+    missing = admin.get("/admin/links/", {"question": "to", "url": f"{site.origin}/unknown"}).text
+    assert "not in the link graph" in missing and "crawlmgr why" not in missing

@@ -69,6 +69,7 @@ ROUTES = {
     "admin:why": (VIEWER, NOBODY),
     "admin:record_list": (VIEWER, NOBODY),
     "admin:records_download": (NOBODY, VIEWER),
+    "admin:cron_times": (VIEWER, NOBODY),
     "admin:search_rebuild": (NOBODY, OPERATOR),
     "admin:record_detail": (VIEWER, NOBODY),
     "admin:export_list": (VIEWER, VIEWER),

@@ -6,7 +6,7 @@ from django.core.management.base import CommandParser
 
 from analytics.management.answering import AnswerCommand
 from analytics.queries import lookup, reports, running, saved, scope
-from analytics.queries.query import Backend, Query
+from analytics.queries.query import Among, Backend, Query
 from analytics.queries.results import collect
 from crawlmgr.accounts.audit import command_user
 from crawlmgr.errors import Refused
@@ -24,6 +24,7 @@ class Command(AnswerCommand):
         add("sites", nargs="*", metavar="SITE", help="by default, those that ask for analytics, or all if none does")
         add("--tag", dest="tags", metavar="TAG", help="only sites with one of these tags", **listed)
         add("--run", dest="runs", type=int, metavar="RUN", help="this run's records, not the latest", **many)
+        add("--among", default="", choices=list(map(str, Among)), help="which sites count, if none is named")
         add("--all-runs", action="store_true", help="a row for each record in each run that is kept")
 
         add = parser.add_argument_group("a basic query").add_argument

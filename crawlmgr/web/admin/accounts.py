@@ -1,5 +1,7 @@
 """Tokens, the audit log, and the first administrator."""
 
+from typing import Any
+
 from django import forms
 from django.contrib import auth, messages
 from django.http import Http404, HttpRequest, HttpResponse
@@ -13,6 +15,8 @@ from crawlmgr.db import database
 from crawlmgr.web import paging
 from crawlmgr.web.views import ANYONE, admin_view, show, user_of
 
+_NEW_TOKEN = "new_token"
+
 
 class TokenForm(forms.Form):
     name = forms.CharField(max_length=100, required=False)
@@ -20,11 +24,20 @@ class TokenForm(forms.Form):
 
 @admin_view("tokens/", get=Role.VIEWER, post=Role.VIEWER)
 def token_list(request: HttpRequest) -> HttpResponse:
-    user, secret, form = user_of(request), "", TokenForm(request.POST)
+    user, form = user_of(request), TokenForm(request.POST)
     if request.method == "POST" and form.is_valid():
         _, secret = tokens.create(user, form.cleaned_data["name"], user)
+        # The next page shows it, so that a reload makes no second one. The session is stored, and so gets no secret.
+        response = redirect("admin:token_list")
+        cookie: dict[str, Any] = {"max_age": 60, "path": request.path, "secure": request.is_secure(), "httponly": True}
+        response.set_signed_cookie(_NEW_TOKEN, secret, str(user.pk), samesite="Strict", **cookie)
+        return response
+    secret = request.get_signed_cookie(_NEW_TOKEN, "", str(user.pk), max_age=60)
     window = paging.newest_first(tokens.managed_by(user), request.GET.get("cursor", ""))
-    return show(request, "tokens", "API tokens", window=window, secret=secret, form=form)
+    page = show(request, "tokens", "API tokens", window=window, secret=secret, form=form)
+    if secret:
+        page.delete_cookie(_NEW_TOKEN, request.path, samesite="Strict")
+    return page
 
 
 @admin_view("tokens/<id:pk>/revoke/", post=Role.VIEWER)

@@ -11,15 +11,20 @@ from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationFo
 from crawlmgr.accounts import audit, users
 from crawlmgr.accounts.models import User
 from crawlmgr.web.formatting import moment
+from crawlmgr.web.forms import OnlyChanges
 from crawlmgr.web.model_admin import RoleAdmin
 from crawlmgr.web.views import user_of
+
+
+class UserForm(OnlyChanges, UserChangeForm):  # type: ignore[misc]
+    pass
 
 
 @admin.register(User)
 class UserAdmin(DjangoUserAdmin[Any], RoleAdmin):
     """The audit log names users, so one is made inactive and never deleted."""
 
-    form, add_form, change_password_form = UserChangeForm, UserCreationForm, AdminPasswordChangeForm
+    form, add_form, change_password_form = UserForm, UserCreationForm, AdminPasswordChangeForm
     list_display = ["username", "role", "is_active", "logged_in"]
     list_filter = ["role", "is_active"]
     search_fields = ["username", "email"]
@@ -36,8 +41,14 @@ class UserAdmin(DjangoUserAdmin[Any], RoleAdmin):
         audit.log(user_of(request), "added a user", users.describe(obj))
 
     def log_change(self, request: HttpRequest, obj: User, message: Any) -> Any:
-        action = "set a password" if "password1" in request.POST else "changed a user"
-        audit.log(user_of(request), action, users.describe(obj))
+        if "password1" in request.POST:
+            audit.log(user_of(request), "set a password", users.describe(obj))
+
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        before = User.objects.filter(pk=obj.pk).first()
+        obj.save()
+        if before:
+            users.note_change(before, obj, user_of(request))
 
     @admin.display(description="Last login", ordering="last_login")
     def logged_in(self, user: User) -> str:

@@ -73,7 +73,7 @@ class Users(mixins.ListModelMixin, mixins.CreateModelMixin, mixins.RetrieveModel
     def partial_update(self, request: Request, pk: str) -> Response:
         serializer = UserSerializer(self.get_object(), request.data, partial=True, context={"request": request})
         serializer.is_valid(raise_exception=True)
-        audit.log(self.user, "changed a user", users.describe(serializer.save()))
+        users.note_change(self.get_object(), serializer.save(), self.user)
         return Response(serializer.data)
 
     @extend_schema(request=None, responses={204: None})

@@ -39,7 +39,7 @@ def read(data: bytes) -> SiteList:
     if not sheets:
         return SiteList([])
     chosen = max(sheets, key=lambda title: min(grid.header_of(sheets[title])[0], 2))
-    site_list = grid.to_list(sheets[chosen])
+    site_list = grid.to_list(sheets[chosen], is_sheet=True)
     site_list.notes += [f"the sheet {title!r} was passed over for {chosen!r}" for title in sheets if title != chosen]
     return site_list
 

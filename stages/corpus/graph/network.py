@@ -74,6 +74,24 @@ class Network:
                 hops[found[hops[found] == NOWHERE]] = hop + 1
         return hops
 
+    def path(self, start: int, end: int, check: Callable[[], None]) -> list[int]:
+        """A shortest one, with both ends, or none. Of equal ways, it is the one through the first URLs."""
+        before = np.full(len(self.nodes), NOWHERE, np.int32)
+        reached = np.arange(len(self.nodes)) == start
+        by_url = np.array(sorted(range(len(self.nodes)), key=lambda at: self.nodes[at].url))
+        ranks, before[start] = np.argsort(by_url), start
+        while reached.any() and before[end] == NOWHERE:
+            check()
+            best = np.full(len(self.nodes), len(self.nodes))
+            for sources, targets in self.links():
+                np.minimum.at(best, targets[reached[sources]], ranks[sources[reached[sources]]])
+            reached = (best < len(self.nodes)) & (before == NOWHERE)
+            before[reached] = by_url[best[reached]]
+        way = [] if before[end] == NOWHERE else [end]
+        while way and way[-1] != start:
+            way.append(int(before[way[-1]]))
+        return way[::-1]
+
     def pagerank(self) -> NDArray[np.float64]:
         """The scores add up to 1. A page without links shares its score among all."""
         count = max(len(self.nodes), 1)

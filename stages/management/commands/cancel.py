@@ -15,5 +15,6 @@ class Command(commands.Command):
 
     def handle(self, *args: Any, **options: Any) -> None:
         site = site_operations.get(options["site"])
-        run = operations.cancel(operations.latest_run(site))
+        operations.wind_down(run := operations.latest_run(site))
+        operations.cancel(run)
         self.stdout.write(f"Cancelled {run} of {site.slug}")

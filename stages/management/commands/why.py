@@ -32,7 +32,7 @@ class Command(commands.Command):
                 advice = f". {reason.advice}" if reason.advice else ""
                 style = "red" if reason.outcome is Outcome.FAILED else ""
                 say(out, f"  {fate.stage:<9} {reason.outcome.label}: {fate}{advice}", style)
-            if story.note:
-                say(out, f"  {story.note}")
+            for line in filter(None, (story.note, story.standing)):
+                say(out, f"  {line}")
             for note in story.datasets:
                 say(out, f"  dataset   {note.name}: {'kept' if note.kept else 'dropped'}: {note.detail}")

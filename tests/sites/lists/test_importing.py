@@ -141,3 +141,23 @@ def test_a_file_with_problems_changes_nothing_unless_they_are_skipped(db, tmp_pa
 def test_a_missing_file_is_named(db):
     with pytest.raises(CommandError, match=r"cannot read absent\.csv: No such file"):
         call_command("import_sites", "absent.csv")
+
+
+def test_a_new_cron_expression_takes_effect_on_a_site_that_is_there(load):
+    site("https://one.example/")
+    load("url,cron\none.example,0 3 * * *")
+    assert Site.objects.get().frequency == "cron"
+
+
+def test_all_of_a_row_s_problems_are_named_at_once(plan):
+    problems = plan("url;delay;cron;time_zone\nhttp://;-1;often;Mars\n3;1;;").problems
+    assert [(one.row, one.column) for one in problems] == [
+        *((2, column) for column in ("url", "delay", "time_zone", "cron")),
+        (3, "url"),
+    ]
+
+
+def test_a_note_needs_no_heading_and_truth_may_be_german(plan):
+    planned = plan("url;analytics;\none.example;WAHR;ask first\ntwo.example;FALSCH;")
+    assert [change.site.analytics for change in planned.added] == [True, False]
+    assert (planned.problems, planned.ignored_columns) == ([], ["column 3"])

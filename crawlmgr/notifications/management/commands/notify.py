@@ -25,8 +25,11 @@ class Command(commands.Command):
         if address is None:
             raise Refused(f"`notify {action}` needs an e-mail address or a webhook's URL")
         if action == "add":
+            verb = "Changed" if operations.known(address) else "Added"
             added = operations.add(address, command_user(), **{name: options[name] for name in operations.OPTIONS[1:]})
-            return self.stdout.write(f"Added {added}" + (f". Its secret is {added.secret}" if added.is_webhook else ""))
+            return self.stdout.write(
+                f"{verb} {added}" + (f". Its secret is {added.secret}" if added.is_webhook else "")
+            )
         recipient = operations.get(address)
         if action == "remove":
             operations.remove(recipient, command_user())

@@ -23,7 +23,7 @@ async function refresh() {
       if (response.redirected || response.status === 404) return location.reload();
       if (!response.ok) throw new Error(response.statusText);
       const html = await response.text();
-      if (!isInUse(content)) replaceKeepingFocus(content, html);
+      if (!isInUse(content)) replaceKeepingPlace(content, html);
       content.classList.remove("cm-stale");
     }
   } catch {
@@ -32,11 +32,17 @@ async function refresh() {
   refreshLater();
 }
 
-function replaceKeepingFocus(content, html) {
-  const controls = () => [...content.querySelectorAll("a, button")];
-  const place = controls().indexOf(document.activeElement);
+function replaceKeepingPlace(content, html) {
+  const controls = () => [...content.querySelectorAll("a, button, summary")];
+  const scrollers = () => [...content.querySelectorAll(".cm-scroll, .cm-short, .cm-tall")];
+  const purpose = (control) => [control.href ?? control.formAction, control.form?.action, control.name].join();
+  const alike = (wanted) => controls().filter((control) => purpose(control) === wanted);
+  const focused = controls().includes(document.activeElement) && purpose(document.activeElement);
+  const place = alike(focused).indexOf(document.activeElement);
+  const offsets = scrollers().map((one) => [one.scrollLeft, one.scrollTop]);
   content.innerHTML = html;
-  controls()[place]?.focus({ preventScroll: true });
+  scrollers().forEach((one, at) => offsets[at] && one.scrollTo(...offsets[at]));
+  alike(focused)[place]?.focus({ preventScroll: true });
 }
 
 // A button with data-into="ID" sends its form in the background, so a chosen file stays chosen.
@@ -92,10 +98,7 @@ addEventListener("input", ({ target: { form } }) => {
   live.timer = setTimeout(showLive, 300, form);
 });
 
-// A button with data-confirm="QUESTION" asks first.
 addEventListener("submit", (event) => {
-  const question = event.submitter?.dataset.confirm;
-  if (question && !confirm(question)) return event.preventDefault();
   if (!event.submitter?.dataset.into) return;
   event.preventDefault();
   submitInto(event.target, event.submitter);
@@ -113,7 +116,7 @@ addEventListener("click", (event) => {
 });
 
 // Unfold would write the name of a chosen file into the nearest text field, which it takes for its own widget's.
-addEventListener("change", (event) => event.target.matches(".cm-field > [type=file]") && event.stopPropagation(), true);
+addEventListener("change", (event) => event.target.matches(".cm-field > [type=file], .cm-file") && event.stopPropagation(), true);
 
 addEventListener("pointerdown", () => (pointerIsDown = true));
 for (const name of ["pointerup", "pointercancel"]) addEventListener(name, () => (pointerIsDown = false));
