@@ -76,16 +76,17 @@ def latest_content(request: HttpRequest) -> HttpResponseBase:
 def _tool(
     request: HttpRequest, query: Query, fault: Refused | None, *, run: bool, name: str = "", **more: object
 ) -> HttpResponseBase:
-    mode = (request.POST or request.GET).get("mode", "")
+    data = request.POST or request.GET
+    mode = data["mode"] if data.get("mode") in query_form.MODES else query_form.mode_of(query)
     return answers.respond(
         request,
         "query",
         "Query",
         (lambda: running.run(replace(query, limit=answers.limit(request, query.limit)))) if run else None,
-        **query_form.context(query, mode if mode in query_form.MODES else query_form.mode_of(query)),
+        **query_form.context(query, str(mode)) | query_form.as_typed(data),
         modes=query_form.MODES,
         error=fault and sentence(fault),
-        name=name or request.POST.get("name", ""),
+        name=name or data.get("name", ""),
         saved=SavedQuery.objects.defer("query"),
         address=_address(request, run=run),
         **more,

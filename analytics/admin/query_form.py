@@ -57,6 +57,7 @@ def context(query: Query, mode: str) -> dict[str, Any]:
         "query": query,
         "mode": mode,
         "code": getattr(query, mode, "") or EXAMPLES.get(mode, ""),
+        "limit": "" if query.limit is None else query.limit,
         "among": scope.settled(query).among or Among.ALL,
         "runs": "all" if query.all_runs else ", ".join(map(str, query.runs)),
         "conditions": [*(match.groups() for match in conditions if match), ("", "=", "")],
@@ -69,6 +70,20 @@ def context(query: Query, mode: str) -> dict[str, Any]:
             "measures": [plans.COUNT, *plans.MEASURES],
             "backends": list(Backend),
         },
+    }
+
+
+def as_typed(data: QueryDict) -> dict[str, Any]:
+    """For the context, in place of what the query has made of it: half a row, or a mistake, is shown again."""
+    if "limit" not in data:  # a link, and not the form
+        return {}
+    conditions = [row for row in _rows(data, "field", "sign", "value") if row[0] or row[2]]
+    return {
+        "runs": data.get("runs", ""),
+        "limit": data["limit"],
+        "conditions": [*conditions, ("", "=", "")],
+        "groups": [*filter(any, _rows(data, "group", "by")), ("", "")],
+        "measures": [*filter(any, _rows(data, "measure", "of")), ("", "")],
     }
 
 

@@ -1,5 +1,7 @@
 """A site's reports and link graph."""
 
+from typing import Any
+
 from django.http.response import HttpResponseBase
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -45,5 +47,5 @@ class Links(_OfSite):
     def retrieve(self, request: Request, slug: str) -> HttpResponseBase:
         """Ask a site's link graph. It knows PageRank, broken links, the pages to or from a URL, and paths."""
         site, asked = self.get_object(), self.query(LinksQuerySerializer)
-        given = {name: asked.get(name) for name in ("url", "hops", "limit", "target", "offset")}
+        given: dict[str, Any] = {name: asked.get(name) for name in ("url", "hops", "limit", "target", "offset")}
         return respond(self, lambda: questions.ask(site, Question(asked["question"]), **given))

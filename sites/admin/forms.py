@@ -35,7 +35,7 @@ _WIDGETS: dict[type[models.Field[Any, Any]], Any] = {
     models.FloatField: widgets.UnfoldAdminDecimalFieldWidget,
     models.Field: widgets.UnfoldAdminTextInputWidget,
 }
-_OWN_WIDGETS = {"cron": CronInput, "time_zone": TimeZoneInput}
+_OWN_WIDGETS: dict[str, Any] = {"cron": CronInput, "time_zone": TimeZoneInput}
 _UNUSED_CRON = f"It counts only with the frequency “{Frequency.CRON.label}”. Choose that, or leave this empty."
 
 

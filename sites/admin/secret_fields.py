@@ -32,7 +32,7 @@ class SecretInput(widgets.UnfoldAdminTextareaWidget):  # type: ignore[misc]
 
 
 class WriteOnlyField(forms.CharField):
-    widget = SecretInput({"rows": 1, "autocomplete": "off", "spellcheck": "false", "data-secret": True})
+    widget: Any = SecretInput({"rows": 1, "autocomplete": "off", "spellcheck": "false", "data-secret": True})
     is_secret = True
 
     def bound_data(self, data: Any, initial: Any) -> Any:

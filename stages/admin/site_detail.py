@@ -1,5 +1,7 @@
 """One site: its history, its buttons, and its preview."""
 
+from typing import Any
+
 from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -98,7 +100,8 @@ def site_preview(request: HttpRequest, slug: str) -> HttpResponse:
 def form_preview(request: HttpRequest) -> HttpResponse:
     """Of what the site's form holds, saved or not."""
     saved = Site.objects.filter(slug=request.GET.get("site", "")).first()
-    form = admin.site.get_model_admin(Site).get_form(request, saved)(request.POST, request.FILES, instance=saved)
+    kind: Any = admin.site.get_model_admin(Site).get_form(request, saved)
+    form = kind(request.POST, request.FILES, instance=saved)
     form.is_for_saving = False
     if not form.is_valid():
         return show(request, "preview", "Preview", section="sites", form=form)

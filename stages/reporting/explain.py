@@ -117,7 +117,7 @@ def _earlier_story(latest: Run, url_key: str) -> Story | None:
     keys = [Entry.key_of(pk, key) for pk in earlier[:EARLIER_RUNS] for key in (url_key, urls.twin(url_key))]
     found = Entry.objects.filter(key__in=keys).exclude(status=Entry.Status.REFUSED).select_related("run__site")
     entry = found.order_by("-run_id").first()
-    return entry and _story(entry)
+    return _story(entry) if entry else None
 
 
 def _add_standing(story: Story, url: str) -> None:

@@ -31,7 +31,7 @@ def with_held(runs: QuerySet[Run]) -> QuerySet[Any]:
     """Spares each run the query for its `is_held`."""
     later = Snapshot.objects.filter(run=OuterRef("run"), id__gt=OuterRef("id"))
     unpublished = Snapshot.objects.filter(run=OuterRef("pk"), published_at=None).exclude(Exists(later))
-    return runs.annotate(is_held=Q(status=Run.Status.SUCCEEDED) & Q(Exists(unpublished)))
+    return runs.annotate(is_held=Q(Exists(unpublished), status=Run.Status.SUCCEEDED))  # type: ignore[no-redef]
 
 
 def with_counts(runs: QuerySet[Run]) -> QuerySet[Run]:

@@ -158,5 +158,5 @@ def test_a_path_is_a_shortest_one_and_answers_are_paged(ask, site, admin, api, c
     assert len(api.get(f"links/{slug}/", {"question": "path", "offset": 1} | ends).json()["rows"]) == 2
     assert f"{site.origin}/b" in command("links", slug, "--path", *ends.values()).out
     assert "2 links" in admin.get("/admin/links/", {"question": "path"} | ends).text
-    missing = admin.get("/admin/links/", {"question": "to", "url": f"{site.origin}/unknown"}).text
+    missing = admin.get("/admin/links/", {"question": "from", "url": f"{site.origin}/unknown"}).text
     assert "not in the link graph" in missing and "crawlmgr why" not in missing

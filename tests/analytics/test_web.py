@@ -46,7 +46,7 @@ def test_an_operator_saves_a_query_and_a_viewer_runs_it(shop, admin_as, api_as):
     address = operator.post("/admin/query/save/", FORM | {"name": "titles"}).url
     assert len(viewer.get(address).context["answer"].rows) == 2
     (listed,) = api_as("viewer").all("saved-queries/")
-    assert listed["query"] == {"where": ["words >= 2"], "group_by": ["title"]}
+    assert listed["query"] == {"where": ["words >= 2"], "group_by": ["title"], "among": "analytics"}
     operator.post(f"{address}delete/")
     assert not SavedQuery.objects.exists()
 

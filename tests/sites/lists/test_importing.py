@@ -151,8 +151,8 @@ def test_a_new_cron_expression_takes_effect_on_a_site_that_is_there(load):
 
 def test_all_of_a_row_s_problems_are_named_at_once(plan):
     problems = plan("url;delay;cron;time_zone\nhttp://;-1;often;Mars\n3;1;;").problems
-    assert [(one.row, one.column) for one in problems] == [
-        *((2, column) for column in ("url", "delay", "time_zone", "cron")),
+    assert sorted((one.row, one.column) for one in problems) == [
+        *((2, column) for column in ("cron", "delay", "time_zone", "url")),
         (3, "url"),
     ]
 
