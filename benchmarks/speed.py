@@ -1,4 +1,4 @@
-"""From start URLs to the exported file, beside Scrapy with trafilatura, on four manuals."""
+"""From start URLs to the exported file, beside Scrapy with trafilatura and crawlberg, on four manuals."""
 
 import itertools
 import os
@@ -14,7 +14,7 @@ from benchmarks.timed_commands import Cost, measure, require, show, timed
 from benchmarks.web import Web, pages_in
 from tests.support.servers.programs import CACHE
 
-PEER = ["scrapy", "trafilatura"]
+PEER = ["scrapy", "trafilatura", "crawlberg"]
 
 
 def run(scratch: Path) -> None:
@@ -38,6 +38,7 @@ def run(scratch: Path) -> None:
             cost, downloaded, _ = _crawl(web, scratch / f"home after {label}")
             require(downloaded == pages, "crawlmgr downloaded other pages this time")
             ours.append(cost)
+        theirs["crawlberg"] = _crawlberg(python, web, pages, scratch / "crawlberg.jsonl")
     seconds, cpu = median(cost.seconds for cost in ours), median(cost.cpu for cost in ours)
     for label, peer in theirs.items():
         show(
@@ -53,6 +54,16 @@ def _crawl(web: Web, home: Path, label: str = "crawlmgr") -> tuple[Cost, list[tu
     return timed(label, home, "crawl", *web.urls, *options), pages_in(web.take_log()), _digests(output)
 
 
+def _crawlberg(python: Path, web: Web, pages: list[tuple[str, str]], output: Path) -> Cost:
+    script = Path(__file__).with_name("crawlberg_peer.py")
+    cost = measure([python, "-P", script, output, websites.ONLY_PAGES, *web.urls])
+    fetched, written = set(pages_in(web.take_log())), len(_digests(output))
+    show("crawlberg", cost)
+    show("", f"{len(fetched):,} pages, {written:,} records")
+    require(len(fetched ^ set(pages)) < len(pages) / 50 and written > 0.98 * len(pages), "crawlberg did other work")
+    return cost
+
+
 def _html_bytes(root: Path) -> int:
     return sum(page.stat().st_size for page in root.rglob("*.html"))
 
@@ -63,7 +74,7 @@ def _digests(records: Path) -> list[int]:
 
 
 def _peer_python() -> Path:
-    folder = CACHE / "scrapy"
+    folder = CACHE / "-".join(PEER)
     if not (folder / "bin/scrapy").exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
         measure([folder / "bin/python", "-m", "pip", "install", *PEER])
