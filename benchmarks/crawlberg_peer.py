@@ -6,6 +6,7 @@ python crawlberg_peer.py OUTPUT PATTERN URL...
 import asyncio
 import json
 import sys
+from pathlib import Path
 
 import crawlberg
 
@@ -24,7 +25,7 @@ async def main(output: str, pattern: str, *start_urls: str) -> None:
         ssrf=crawlberg.SsrfPolicy(deny_private=False),
     )
     engine = crawlberg.create_engine(config)
-    with open(output, "w") as file:
+    with Path(output).open("w") as file:
 
         async def crawl(url: str) -> None:
             async for event in crawlberg.crawl_stream(engine, url):
