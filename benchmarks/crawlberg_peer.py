@@ -28,8 +28,8 @@ async def main(output: str, pattern: str, *start_urls: str) -> None:
     with Path(output).open("w") as file:
 
         async def crawl(url: str) -> None:
-            async for event in crawlberg.crawl_stream(engine, url):
-                if event.type == "page" and (page := event.page.result).status_code == 200 and page.markdown:
+            for page in (await crawlberg.crawl(engine, url)).pages:
+                if page.status_code == 200 and page.markdown:
                     print(json.dumps({"url": page.url, "text": page.markdown.content}), file=file)
 
         await asyncio.gather(*map(crawl, start_urls))

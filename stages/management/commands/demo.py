@@ -7,7 +7,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
 from typing import Any
 
-from django.core.management.base import CommandParser
+from django.core.management import call_command
+from django.core.management.base import CommandError, CommandParser
 
 from crawlmgr.accounts.audit import command_user
 from crawlmgr.db import database
@@ -22,10 +23,11 @@ from stages.management.running import RunCommand
 
 SLUG = "crawlmgr-demo"
 EXAMPLE = "/tides.html"
+QUESTION = "how much margin should I leave under the keel"
 
 
 class Command(RunCommand):
-    help = "Serve a small bundled site on loopback, crawl it, and show the counts and a record."
+    help = "Serve a small bundled site on loopback, crawl it, and show the counts, a record and a search."
 
     def add_arguments(self, parser: CommandParser) -> None:
         add_output_argument(parser)
@@ -42,6 +44,11 @@ class Command(RunCommand):
             say(out, "\nOne of the records:", "bold")
             say(out, json.dumps(vars(record) | {"text": "(below)"}, indent=2, ensure_ascii=False))
             say(out, f"\n{record.text}\n")
+        say(out, f'crawlmgr search "{QUESTION}"\n', "bold")
+        try:
+            call_command("search", QUESTION, site=[SLUG], limit=1, stdout=self.stdout, stderr=self.stderr)
+        except CommandError as error:  # such as where search is switched off
+            say(out, f"{error}\n")
         say(out, "Next:", "bold")
         say(out, f"  crawlmgr why {url}print/tides.html")
         say(out, f"  crawlmgr export {SLUG} --output demo.jsonl")

@@ -14,7 +14,7 @@ def test_the_demo_works_in_an_empty_home_and_again(tmp_path):
     crawlmgr = Installation(tmp_path)
     for _ in range(2):
         done = crawlmgr("demo")
-        assert "| Second and fifth | 2/12 |" in done.stdout
+        assert "| Second and fifth | 2/12 |" in done.stdout and "> The rule of twelfths" in done.stdout
         assert "crawlmgr-demo: 5 records" in done.stderr and "a near duplicate" in done.stderr
 
 
