@@ -1,8 +1,8 @@
 """Chromium against the admin, served by a thread of the test's own process, so that a test can use the models."""
 
 import pytest
+from django.test.testcases import LiveServerThread
 from playwright.sync_api import expect, sync_playwright
-from pytest_django.live_server_helper import LiveServer
 
 from tests.end_to_end.test_browser import CHROMIUM, QUIET
 
@@ -21,12 +21,13 @@ def chromium():
 @pytest.fixture
 def tab(chromium, admin):
     """Logged in. A fault in a script fails the test."""
-    server, faults = LiveServer("127.0.0.1"), []
-    with chromium.new_context(base_url=server.url, viewport={"width": 1360, "height": 860}) as context:
-        context.add_cookies(
-            [{"name": name, "value": one.value, "url": server.url} for name, one in admin.cookies.items()]
-        )
+    server, faults = LiveServerThread("127.0.0.1", lambda application: application), []
+    server.start()
+    server.is_ready.wait()
+    url = f"http://127.0.0.1:{server.port}"
+    with chromium.new_context(base_url=url, viewport={"width": 1360, "height": 860}) as context:
+        context.add_cookies([{"name": name, "value": one.value, "url": url} for name, one in admin.cookies.items()])
         context.on("weberror", lambda error: faults.append(error.error.message))
         yield context.new_page()
-    server.stop()
+    server.terminate()
     assert not faults

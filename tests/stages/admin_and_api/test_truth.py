@@ -59,6 +59,15 @@ def test_new_options_reach_the_slice_that_is_at_work(slow, change, reason):
     assert len(slow.page_paths) == len(set(slow.page_paths)) < 200
 
 
+def test_a_longer_delay_reaches_the_slice_that_is_at_work(slow, user):
+    run, working = under_way(slow)
+    Site.objects.update(delay=0.5)
+    wait_until(lambda: slow.log[-1].started - slow.log[-2].started > 0.5)
+    actions.cancel(user("operator"), run)
+    working.join()
+    assert len(slow.page_paths) < 200
+
+
 def test_a_rerun_leaves_who_started_the_run(crawled, user, api):
     actions.rerun(user("operator"), crawled.run, "dedupe", failed_only=False)
     run = api.get(f"runs/{crawled.run.pk}/").json()

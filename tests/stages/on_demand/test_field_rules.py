@@ -103,7 +103,7 @@ def test_items_are_records_and_invalid_ones_are_counted_with_the_reason(shop, ap
 def test_a_site_s_preview_shows_fields_as_text(shop, admin):
     site = add_site(shop, field_rules=["items list = h2"])
     shown = admin.post(f"/admin/sites/{site.slug}/preview/", headers=LIVE).text
-    assert "&#x27;items&#x27;: [&#x27;Rope" in shown and "<script" not in shown
+    assert "&quot;items&quot;: [ &quot;Rope" in " ".join(shown.split()) and "<script" not in shown
 
 
 def test_rules_are_previewed_on_stored_pages_and_then_saved(shop, api_as, admin_as):
