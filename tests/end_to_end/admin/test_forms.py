@@ -206,12 +206,13 @@ def test_an_expired_login_leads_back_to_the_page_with_what_was_typed(tab, user):
 
     tab.goto(f"{SITES}{site.pk}/change/")
     put(tab, name="Harbour")
+    operations.pause([site])
     Session.objects.all().delete()
     press(tab, "Save")
     log_in()
     expect(tab.locator(".cm-doubt")).to_contain_text("nothing was saved")
     press(tab, "Save")
-    assert Site.objects.get().name == "Harbour"
+    assert Site.objects.values_list("name", "paused").get() == ("Harbour", True)
 
 
 def test_typed_rules_go_along_to_their_preview_and_what_destroys_asks_first(tab, crawled):

@@ -4,11 +4,9 @@
 const REPEAT_MS = 10000;
 const lastSent = { content: "", at: 0 };
 
-const typedInto = (form) =>
-  [...form.elements].filter(
-    (field) =>
-      field.name && !field.disabled && !field.matches("button, [type=hidden], [type=file], [type=password], [data-secret]"),
-  );
+// What a field held at first goes along, as it tells the server which fields were changed.
+const UNKEPT = "button, [type=hidden]:not([name^=initial-]), [type=file], [type=password], [data-secret]";
+const typedInto = (form) => [...form.elements].filter((one) => one.name && !one.disabled && !one.matches(UNKEPT));
 
 // A button with data-confirm="QUESTION" asks first. This listens before the others do.
 addEventListener("submit", (event) => {
