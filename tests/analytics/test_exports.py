@@ -179,7 +179,7 @@ def test_an_export_goes_to_s3_and_is_noted_without_the_secret(command):
     command("export", "--to", url, "--shard-mb", 0.0005)
     command("export", "--to", url, "--overwrite")
     names = sorted(file.name for file in places.for_dataset(url).list())
-    assert names == ["README.md", "data/train-00000.parquet", "manifest.json"]
+    assert names == ["README.md", "data/train-00000.parquet", "dropped/dropped-00000.parquet", "manifest.json"]
     assert "testsecret" not in Dataset.objects.get().destination
 
 
