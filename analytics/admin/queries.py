@@ -1,6 +1,5 @@
 """The query tool, saved queries, and a URL's latest content."""
 
-import json
 from dataclasses import replace
 
 from django.conf import settings
@@ -17,6 +16,7 @@ from analytics.queries import lookup, running, saved
 from analytics.queries.query import Query
 from crawlmgr.accounts.models import Role
 from crawlmgr.errors import Refused
+from crawlmgr.web.formatting import as_json
 from crawlmgr.web.forms import doubt
 from crawlmgr.web.views import admin_view, sentence, show, user_of
 
@@ -67,9 +67,7 @@ def latest_content(request: HttpRequest) -> HttpResponseBase:
         found = lookup.latest(url) if url else []
     except Refused as refusal:
         error = sentence(refusal)
-    rows = [
-        (each, each.record.fields and json.dumps(each.record.fields, indent=2, ensure_ascii=False)) for each in found
-    ]
+    rows = [(each, each.record.fields and as_json(each.record.fields)) for each in found]
     return show(request, "analytics/content", "Query", url=url, rows=rows, error=error, modes=query_form.MODES)
 
 

@@ -1,11 +1,11 @@
 """The Records page: ranked search, and without a question a list."""
 
 from collections import Counter
+from functools import partial
 from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
@@ -14,14 +14,12 @@ from analytics.search import operations, searches, status
 from analytics.search.index import layouts
 from analytics.search.searches import Search
 from crawlmgr.accounts import audit
-from crawlmgr.accounts.models import Role, User
+from crawlmgr.accounts.models import Role
 from crawlmgr.errors import Refused, Unavailable
 from crawlmgr.web.paging import Window
 from crawlmgr.web.views import admin_view, back_with, sentence, show, user_of
 from sites.models import Site
-from stages import actions
 from stages.admin import records
-from stages.models import Export
 
 HITS_SHOWN = 20
 
@@ -55,12 +53,8 @@ def records_download(request: HttpRequest) -> HttpResponse:
     search, form = records.search_of(request), records.ExportForm(request.POST)
     if not form.is_valid():
         return back_with(request, Refused("choose one of the formats"), "admin:record_list")
-    given = {"containing": search.words, "language": [search.language] if search.language else []}
-
-    def filtered(user: User, sites: QuerySet[Site], export_format: str) -> Export:
-        return datasets.export(sites, export_format, given, str(user))
-
-    start = filtered if any(given.values()) else actions.export
+    asked = {"containing": search.words, "language": [search.language] if search.language else []}
+    start = partial(datasets.export, given={name: value for name, value in asked.items() if value})
     return records.start_export(request, records.sites_of(request), form.cleaned_data["format"], start)
 
 

@@ -21,7 +21,6 @@ from crawlmgr.web.api.errors import blaming
 from crawlmgr.web.api.pagination import place
 from crawlmgr.web.api.views import Resource
 from crawlmgr.web.downloads import attachment
-from stages import actions
 from stages.api import records
 from stages.reporting import jobs
 
@@ -158,8 +157,5 @@ class Exports(records.Exports):
             given = options.cleaned({option.name: asked.get(option.name) for option in _FOR_FILES})
             operations.permit(self.user, given)
             operations.check(given)
-        if given:
-            export = operations.export(asked["sites"], asked["format"], given, str(self.user))
-        else:
-            export = actions.export(self.user, asked["sites"], asked["format"])
+        export = operations.export(self.user, asked["sites"], asked["format"], given)
         return Response(self.get_serializer(export).data, 201 if export.finished_at else 202)

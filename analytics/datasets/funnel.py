@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from analytics.datasets import judging
@@ -112,10 +113,8 @@ def notes_on(site: Site, url: str) -> Iterator[Note]:
     """What the datasets that read this site did with the URL's records."""
     import pyarrow.compute as pc
 
-    holding = (
-        one for one in Dataset.listed().filter(records__gt=0).exclude(folder="") if str(site.pk) in one.takedowns
-    )
-    for dataset in list(holding)[:MAX_EXPLAINED]:
+    built = Dataset.listed().filter(records__gt=0).exclude(folder="").defer("manifest")
+    for dataset in islice((one for one in built if str(site.pk) in one.takedowns), MAX_EXPLAINED):
         rows = []
         with suppress(FileNotFoundError, Unavailable):
             for piece in (piece for piece in _pieces(dataset) if piece.slug == site.slug):

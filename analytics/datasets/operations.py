@@ -24,11 +24,13 @@ from crawlmgr.storage import places
 from sites import operations as site_operations
 from sites import secrets
 from sites.models import Site
+from stages import actions
 from stages import operations as job_operations
 from stages.corpus import export_jobs, exports
 from stages.execution.jobs import foreground, lifecycle
 from stages.models import Export, Snapshot
 
+UNFILTERABLE = "a WARC file holds pages as they were fetched, so filters, masking and chunks do not apply"
 WITHDRAWN = "A takedown has touched its sites since it was built, so it is no longer given out. Build it again."
 
 
@@ -146,11 +148,13 @@ def build_unsaved(given: Options, by: str, *, overwrite: bool = False, is_here: 
     return dataset
 
 
-def export(sites: QuerySet[Site], export_format: str, given: Options, by: str) -> Export:
+def export(user: User, sites: QuerySet[Site], export_format: str, given: Options) -> Export:
     """A single file for download. A small one is built at once, unless something fails."""
+    if not given:
+        return actions.export(user, sites, export_format)
     if f".{export_format}" == exports.WARC:
-        raise Refused("a WARC file holds pages as they were fetched, so filters, masking and chunks do not apply")
-    recipe = options.recipe_of(given, for_dataset=False)
+        raise Refused(UNFILTERABLE)
+    recipe, by = options.recipe_of(given, for_dataset=False), str(user)
     started, is_small = export_jobs.create(sites, export_format, by)
     try:
         dataset = starting.start(exports.published(Site(pk=pk) for pk in started.site_ids), recipe, by, export=started)

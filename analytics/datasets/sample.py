@@ -173,18 +173,14 @@ def _examples(judged: list[_Judged], step_of: dict[str, str], settings: dict[str
         by_rule[one.verdict.rule].append(one)
     return [
         Example(
-            *(
-                step_of.get(rule, ""),
-                rule,
-                funnel.in_words(vars(one.verdict) | {"duplicate_url": one.survivor}, settings),
-            ),
-            *(
-                one.record.source,
-                one.record.id,
-                one.record.url,
-                one.record.title,
-                plain_text(one.record.text[: 10 * EXCERPT])[:EXCERPT],
-            ),
+            step=step_of.get(rule, ""),
+            rule=rule,
+            why=funnel.in_words(vars(one.verdict) | {"duplicate_url": one.survivor}, settings),
+            source=one.record.source,
+            id=one.record.id,
+            url=one.record.url,
+            title=one.record.title,
+            excerpt=plain_text(one.record.text[: 10 * EXCERPT])[:EXCERPT],
         )
         for rule in [*step_of, ""]
         for one in by_rule[rule][:EXAMPLES]

@@ -25,10 +25,11 @@ class OnlyChanges(forms.BaseForm):
             field.show_hidden_initial = bool(self.instance.pk and not (field.disabled or hasattr(field, "is_secret")))
 
     def is_edited(self, name: str) -> bool:
-        field, bound = self.fields.get(name), self[name] if name in self.fields else None
-        if not (field and bound):
+        if name not in self.fields:
             return False
-        return name in self.changed_data if self._has_first(name) else field.has_changed(bound.initial, bound.data)
+        if self._has_first(name):
+            return name in self.changed_data
+        return self.fields[name].has_changed(self[name].initial, self[name].data)
 
     def full_clean(self) -> None:
         left = [field for name, field in self.fields.items() if self._has_first(name) and not self.is_edited(name)]

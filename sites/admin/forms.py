@@ -170,15 +170,14 @@ class OptionsForm(forms.Form):
     @property
     def groups(self) -> list[tuple[str, list[tuple[forms.BoundField, forms.BoundField]], bool]]:
         """Each with its rows, and whether any of those is in use."""
-        found = [(group, [row for row in self.rows if self._group_of(row[1]) is group]) for group in Group]
+        found: dict[Group, list[tuple[forms.BoundField, forms.BoundField]]] = {group: [] for group in Group}
+        for option, row in zip(self.options, self.rows, strict=True):
+            found[option.group].append(row)
         return [
             (group.value, rows, any(tick.value() or field.errors for tick, field in rows))
-            for group, rows in found
+            for group, rows in found.items()
             if rows
         ]
-
-    def _group_of(self, field: forms.BoundField) -> Group:
-        return next(option.group for option in self.options if option.name == field.name)
 
     @property
     def values(self) -> dict[str, Any]:

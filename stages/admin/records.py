@@ -1,6 +1,5 @@
 """Reading records, and taking them away."""
 
-import json
 import re
 from collections.abc import Callable
 
@@ -17,6 +16,7 @@ from crawlmgr.engine.training.markdown import plain_text
 from crawlmgr.errors import Refused
 from crawlmgr.web import markdown, paging
 from crawlmgr.web.downloads import attachment
+from crawlmgr.web.formatting import as_json
 from crawlmgr.web.views import admin_view, back_with, show, user_of
 from sites.models import Site
 from stages import actions
@@ -48,7 +48,7 @@ def record_detail(request: HttpRequest, slug: str, record_id: str) -> HttpRespon
     record = browsing.find(get_object_or_404(Site, slug=slug), record_id)
     if record is None:
         raise Http404("The site's published snapshot has no such record.")
-    fields = json.dumps(record.fields, indent=2, ensure_ascii=False) if record.fields else ""
+    fields = as_json(record.fields) if record.fields else ""
     html = "" if "source" in request.GET else markdown.rendered(record.text, record.url)
     context = {"record": record, "fields": fields, "html": html}
     return show(request, "record", record.title or record.url, section="records", **context)

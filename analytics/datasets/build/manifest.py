@@ -17,7 +17,8 @@ from crawlmgr.engine.version import __version__
 from sites import access
 from stages.execution.jobs import contract
 from stages.execution.jobs.contract import StartOver
-from stages.models import Snapshot, StageRun, Tally
+from stages.models import Snapshot, Tally
+from stages.reporting.site_status import current_attempts
 
 FORMAT = 2  # since 1, which had no number: splits, `dropped/`, tokens and the collection
 OPT_OUTS = (Reason.ROBOTS_FORBIDS, Reason.RESERVED, Reason.NOINDEX)
@@ -86,8 +87,6 @@ def _pages_left_out(snapshots: list[Snapshot]) -> dict[str, int]:
     """By the runs that made the snapshots."""
     counts = Counter[str]()
     for runs in database.chunks((snapshot.run_id for snapshot in snapshots), 100):
-        attempts = StageRun.objects.filter(run__in=runs).order_by("attempt").values_list("run", "stage", "id")
-        latest = {(run, stage): pk for run, stage, pk in attempts}
-        for tally in Tally.objects.filter(stage_run__in=latest.values(), reason__in=OPT_OUTS):
+        for tally in Tally.objects.filter(stage_run__in=current_attempts().filter(run__in=runs), reason__in=OPT_OUTS):
             counts[tally.reason] += tally.count
     return {reason.value: counts[reason.value] for reason in OPT_OUTS}

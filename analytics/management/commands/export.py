@@ -100,7 +100,7 @@ class Command(commands.Command):
         warnings: set[str] = set()
         out, sites = display.console(self.stderr), scope.chosen_sites(options["sites"], options["tag"])
         if extension == exports.WARC:
-            raise Refused("a WARC file holds pages as they were fetched, so filters, masking and chunks do not apply")
+            raise Refused(operations.UNFILTERABLE)
         try:
             failing = output.failing_to_write(options["output"]) if options["output"] else nullcontext()
             with failing, building.watching(out) as watch:

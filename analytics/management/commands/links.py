@@ -30,8 +30,7 @@ class Command(AnswerCommand):
         start, target = options["path"] or ("", "")
         result = questions.ask(
             site_operations.get(options["site"]),
-            about_url
-            or (Question.BROKEN if options["broken"] else Question.PATH if options["path"] else Question.RANK),
+            about_url or next((each for each in (Question.BROKEN, Question.PATH) if options[each]), Question.RANK),
             options[about_url] if about_url else start,
             1 if options["hops"] is None else options["hops"],
             options["limit"],
