@@ -79,7 +79,7 @@ def _forwarded_by_script(markup: Markup, found: links.Links) -> str | None:
 
 def _visible_lines(markup: Markup) -> list[str]:
     tree = markup.tree
-    for unseen in reversed(tree.css("script, style, template, svg")):
+    for unseen in reversed(markup.tagged("script", "style", "template", "svg")):
         unseen.decompose(recursive=False)
     text = tree.root.text(separator="\n", skip_empty=True) if tree.root else ""
     lines = list(filter(None, map(str.strip, text.split("\n"))))

@@ -29,7 +29,7 @@ class Links:
 
 
 def find(markup: Markup, page_encoding: Callable[[], str]) -> Links:
-    pages = [node.attrs.get("href") for node in markup.tree.css("a, area")]
+    pages = [node.attrs.get("href") for node in markup.tagged("a", "area")]
     pages += [*_embedded(markup), *scripted.next_pages(markup)]
     listings = []
     for link in (node.attributes for node in markup.rare("link", "href")):

@@ -14,14 +14,14 @@ _patterns: list[bytes] = []
 class Hint:
     """Declare it at the top of a module. A page has it if its markup holds any of the texts."""
 
-    def __init__(self, *texts: str) -> None:
+    def __init__(self, *texts: str, any_case: bool = False) -> None:
         self.number = len(_patterns)
-        _patterns.append(b"|".join(re2.escape(text.encode()) for text in texts))
+        _patterns.append(b"(?i)" * any_case + b"|".join(re2.escape(text.encode()) for text in texts))
 
 
-def found_in(html: str) -> dict[int, bool]:
+def found_in(utf8: bytes) -> dict[int, bool]:
     """For each hint that has been declared so far."""
-    matched = _compiled(count := len(_patterns)).Match(html.encode(errors="replace")) or ()
+    matched = _compiled(count := len(_patterns)).Match(utf8) or ()
     return dict.fromkeys(range(count), False) | dict.fromkeys(matched, True)
 
 

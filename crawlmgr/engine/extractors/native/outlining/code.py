@@ -58,11 +58,10 @@ def listing_text(node: LexborNode) -> str:
 
 def listing_language(node: LexborNode) -> str:
     """Highlighters name the language on the listing, on its <code>, or on a wrapper, which may hold a table."""
-    holders = [node.first_child, node]
-    while len(holders) < (8 if len(holders) > 2 and any(one and one.tag == "td" for one in holders) else 4) and (
-        last := holders[-1]
-    ):
+    holders, most = [node.first_child, node], 4
+    while len(holders) < most and (last := holders[-1]):
         holders.append(last.parent)
+        most = 8 if last.tag == "td" or (last.parent and last.parent.tag == "td") else most
     for holder in holders:
         if holder is None or not holder.is_element_node:
             continue
