@@ -15,7 +15,7 @@ from analytics.models import SavedRecipe
 from crawlmgr.accounts.models import Role
 from crawlmgr.errors import Refused
 from crawlmgr.web import waiting
-from crawlmgr.web.forms import CronInput, TimeZoneInput
+from crawlmgr.web.forms import CronInput, TimeZoneInput, faults_of
 from crawlmgr.web.views import admin_view, back_with, sentence, show, user_of, wants_content_only
 
 _FIELDS: dict[type, type[forms.Field]] = {bool: forms.BooleanField, int: forms.IntegerField, float: forms.FloatField}
@@ -108,7 +108,7 @@ def _edit(request: HttpRequest, saved: SavedRecipe | None, name: str, initial: O
             context["sample"] = _sample(given)
     except (Refused, PermissionDenied) as error:
         faults.append(sentence(error))
-    faults += [f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items()]
+    faults += faults_of(form)
     template = "analytics/parts/sample" if wants_content_only(request) else "analytics/recipe"
     title = f"Recipe {saved}" if saved else "New recipe"
     return show(request, template, title, section="datasets", form=form, saved=saved, faults=faults, **context)

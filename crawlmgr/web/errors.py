@@ -39,7 +39,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 def unavailable(request: HttpRequest, what: str, error: Exception) -> HttpResponse:
     log.warning("%s %s", what, error)
-    return _bare(request, 503, "unavailable", "Try again shortly", f"{what} `crawlmgr doctor` says more.")
+    return _bare(request, 503, "unavailable", "Try again shortly", f"{what} The web process has logged the cause.")
 
 
 def _framed(request: HttpRequest, status: int, code: str, title: str, text: str) -> HttpResponse:

@@ -61,6 +61,12 @@ def doubt(data: Mapping[str, Any], text: str) -> Doubt | None:
     return None if data.get("sure") == Doubt(text).key else Doubt(text)
 
 
+def faults_of(form: forms.BaseForm) -> list[str]:
+    """For an answer that is shown apart from the fields."""
+    of_fields = [f"{field.label}: {field.errors[0]}" for field in form if field.errors]
+    return [*map(str, form.non_field_errors()), *of_fields]
+
+
 class TimeZoneInput(UnfoldAdminTextInputWidget):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__({"list": "time-zones", "autocomplete": "off"})

@@ -8,7 +8,8 @@ from django.shortcuts import redirect
 from crawlmgr.accounts.models import Role
 from crawlmgr.engine.policy.opt_outs import Purpose
 from crawlmgr.errors import Refused
-from crawlmgr.web.views import admin_view, sentence, show, user_of
+from crawlmgr.web.forms import faults_of
+from crawlmgr.web.views import admin_view, sentence, show, user_of, wants_content_only
 from stages.importing import job as imports
 
 
@@ -42,4 +43,5 @@ def archive_import(request: HttpRequest) -> HttpResponse:
             return redirect("admin:job_detail", imports.start_from_uploads(uploads, choices, str(user_of(request))).pk)
         except (Refused, ValidationError) as error:
             form.add_error(None, sentence(error) if isinstance(error, Refused) else error.messages)
-    return show(request, "archives", "Import archives", section="sites", form=form)
+    template = "crawlmgr/parts/faults" if wants_content_only(request) else "archives"
+    return show(request, template, "Import archives", section="sites", form=form, faults=faults_of(form))

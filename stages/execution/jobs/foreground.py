@@ -77,7 +77,7 @@ def finish_on_all_cores(job: Job, watch: Callable[[], None] = lambda: None) -> J
                 tidy()
         watch()
 
-    with closing(Helpers()) as helpers:
+    with closing(Helpers()) as helpers, _end_unlogged(job.pk):
         keep_helpers()
         return finish(job, keep_helpers, patience=None)
 
@@ -92,9 +92,23 @@ def assist(job_id: int, parent: int) -> None:
     tune()
     logging.disable(logging.INFO)
     signal.signal(signal.SIGTERM, lambda *_: leases.shutdown.set())
-    with suppress(leases.Stopped, Job.DoesNotExist, *database.OUTAGES):
+    with suppress(leases.Stopped, Job.DoesNotExist, *database.OUTAGES), _end_unlogged(job_id):
         finish(Job.objects.get(pk=job_id), watch, ASSIST_SECONDS)
     os._exit(0)  # tearing the libraries down would only keep its parent waiting
+
+
+@contextmanager
+def _end_unlogged(job_id: int) -> Iterator[None]:
+    """The command that waits for the job says how it ended."""
+
+    def is_other(record: logging.LogRecord) -> bool:
+        return getattr(record, "ended_job", None) != job_id
+
+    lifecycle.log.addFilter(is_other)
+    try:
+        yield
+    finally:
+        lifecycle.log.removeFilter(is_other)
 
 
 def do(name: str, watch: Callable[[], None] = lambda: None, patience: float | None = 0) -> None:

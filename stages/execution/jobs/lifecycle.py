@@ -97,9 +97,8 @@ def end(job: Job, status: Job.Status, detail: str = "") -> None:
         _plan_routine(job, kind.next_due(job))
     job.units.exclude(status=Unit.Status.FAILED).delete()
     if detail:
-        log.log(
-            logging.WARNING if status == Job.Status.FAILED else logging.INFO, "%s %s: %s", job.title, status, detail
-        )
+        level = logging.WARNING if status == Job.Status.FAILED else logging.INFO
+        log.log(level, "%s %s: %s", job.title, status, detail, extra={"ended_job": job.pk})
     old = Job.objects.filter(kind=job.kind, finished_at__isnull=False).values_list("id", flat=True)[KEPT:]
     Job.objects.filter(id__in=[*old] if detail or job.requested_by or job.tied else [job.pk]).delete()
 

@@ -8,14 +8,15 @@ import pytest
 from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
-from analytics.models import SavedQuery
-from crawlmgr.accounts.models import Token
+from analytics.models import SavedQuery, SavedRecipe
+from crawlmgr.accounts.models import Token, User
 from crawlmgr.notifications.models import Recipient
 from sites import secrets
 from sites.models import Site
 from stages import operations
-from stages.models import StageRun
+from stages.models import Job, StageRun, Tombstone
 from tests.end_to_end.sources.test_linkedin import EXPORT, PROFILE
+from tests.stages.test_importing import ARCHIVE
 from tests.support.crawling import add_site
 
 pytestmark = pytest.mark.one_database
@@ -24,6 +25,11 @@ SITES = "/admin/crawl_sites/site/"
 VISIBLE = """form => [...form.elements]
     .filter(field => field.name && !field.matches("button, [type=hidden], [type=file], [type=password], [data-secret]"))
     .map(field => [field.name, field.matches("[type=checkbox]") ? field.checked : field.value])"""
+SET = """(form, values) => values.forEach(([name, value]) => {
+    for (const field of form.querySelectorAll(`[name="${name}"]:not([type=hidden])`)) {
+        field[field.type === "checkbox" ? "checked" : "value"] = value;
+    }
+})"""
 FILL = """form => [...form.elements].forEach(field => {
     if (field.disabled || field.matches("button, [type=hidden], [type=file], [type=password], [data-secret]")) return;
     if (field.matches("[type=checkbox]")) field.checked = !field.checked;
@@ -54,33 +60,88 @@ def start_bulk(tab, action, query=""):
         tab.locator("button[name=index]").first.click()
 
 
-def test_every_form_comes_back_from_an_error_with_all_that_was_typed(tab, crawled, user):
-    site = crawled.site
-    buttons = {
-        f"{SITES}add/": "Save",
-        f"{SITES}{site.pk}/change/": "Save",
-        f"/admin/sites/{site.slug}/rules/": "Save",
-        "/admin/site-list/import/": "Dry run",
-        "/admin/notifications/": "Add",
-        "/admin/takedowns/": "See what would go",
-        "/admin/query/": "Save",
-        "/admin/query/?mode=sql": "Run",
-        "/admin/datasets/recipes/new/": "Save",
-        "/admin/accounts/user/add/": "Save",
-        f"/admin/accounts/user/{user('viewer').pk}/change/": "Save",
-        "change": "Change",
-        "reschedule": "Reschedule",
-    }
-    for where, name in buttons.items():
+def every_form(crawled, viewer, web):
+    """For each: its button, right values typed at first, those that put the error right, and what is then stored."""
+    site, sites, queries, users = crawled.site, Site.objects.filter, SavedQuery.objects.filter, User.objects.filter
+    passwords = dict.fromkeys(["password1", "password2"], "a long mooring line")
+    return [
+        ("change", "Change", {"set_max_depth": True, "max_depth": "4"}, {}, sites(max_depth=4)),
+        ("reschedule", "Reschedule", {"set_priority": True, "priority": "3"}, {}, sites(priority=3)),
+        (f"{SITES}{site.pk}/change/", "Save", {"name": "Quay", "max_pages": "9"}, {}, sites(name="Quay", max_pages=9)),
+        (f"/admin/sites/{site.slug}/rules/", "Save", {"content_selector": "body"}, {}, sites(content_selector="body")),
+        (f"{SITES}add/", "Save", {"name": "One"}, {"start_urls": "https://one.example/"}, sites(name="One")),
+        (
+            "/admin/site-list/import/",
+            "Import",
+            {"skip_errors": False},
+            {"text": "two.example"},
+            sites(slug="two-example"),
+        ),
+        (
+            "/admin/notifications/",
+            "Add",
+            {"tag": "news", "allow_private": True},
+            {"address": f"{web.origin}/hook"},
+            Recipient.objects.filter(tag="news"),
+        ),
+        ("/admin/query/", "Save", {"name": "mine", "search": "tides"}, {}, queries(name="mine", query__search="tides")),
+        ("/admin/query/?mode=sql", "Save", {"name": "one"}, {"sql": "select 1"}, queries(name="one")),
+        (
+            "/admin/datasets/recipes/new/",
+            "Save",
+            {"name": "manuals", "dedupe": True},
+            {},
+            SavedRecipe.objects.filter(name="manuals", options__dedupe=True),
+        ),
+        ("/admin/accounts/user/add/", "Save", {"username": "pilot"}, passwords, users(username="pilot")),
+        (f"/admin/accounts/user/{viewer.pk}/change/", "Save", {"username": "mate"}, {}, users(username="mate")),
+        (
+            "/admin/takedowns/",
+            "See what would go",
+            {"note": "Asked"},
+            {"target": crawled.records[-1].url},
+            Tombstone.objects.filter(note="Asked"),
+        ),
+    ]
+
+
+def test_every_form_keeps_what_was_typed_through_an_error_and_saves_it_once_corrected(tab, crawled, user, web):
+    def in_form(script, values=None):
+        return button.evaluate(f"(button, values) => ({script})(button.form, values)", values)
+
+    def send():
+        with tab.expect_navigation():
+            button.evaluate("button => { button.form.noValidate = true; delete button.dataset.into; button.click() }")
+
+    tab.on("dialog", lambda dialog: dialog.accept())
+    for where, name, right, corrections, stored in every_form(crawled, user("viewer"), web):
         tab.goto(where) if where.startswith("/") else start_bulk(tab, where)
         button = tab.get_by_role("button", name=re.compile(f"(^|[a-z_] ?){name}$")).first
-        button.evaluate(f"button => {{ button.form.noValidate = true; ({FILL})(button.form) }}")
-        typed = button.evaluate(f"button => ({VISIBLE})(button.form)")
-        with tab.expect_navigation():
-            button.evaluate("button => { delete button.dataset.into; button.click() }")
-        shown = button.evaluate(f"button => ({VISIBLE})(button.form)")
+        at_first = in_form(VISIBLE)
+        in_form(FILL)
+        in_form(SET, [*right.items()])
+        typed = in_form(VISIBLE)
+        send()
+        shown = in_form(VISIBLE)
         assert [pair for pair in typed if pair not in shown] == [], where
-        assert tab.locator(".cm-failed, .cm-bad, .errornote, .errorlist").count(), where
+        assert tab.locator(".cm-failed, .cm-bad, .errornote, .errorlist").count() and not stored.exists(), where
+
+        in_form(SET, [*(pair for pair in at_first if pair[0] not in right), *corrections.items()])
+        send()
+        if "takedowns" in where:
+            press(tab, "Take down this page")
+        assert stored.exists(), (where, tab.locator(".cm-failed, .cm-bad, .errorlist, .cm-doubt").all_inner_texts())
+
+
+def test_chosen_archives_outlast_an_error(tab):
+    tab.goto("/admin/site-list/archives/")
+    tab.locator("#file").set_input_files({"name": "a.warc", "mimeType": "application/warc", "buffer": ARCHIVE})
+    put(tab, sites="no-such-site")
+    tab.get_by_role("button", name="Import").click()
+    expect(tab.locator("#result .cm-failed")).to_contain_text("no-such-site")
+    put(tab, sites="")
+    press(tab, "Import")
+    assert tab.url.endswith(f"/admin/jobs/{Job.objects.get().pk}/")
 
 
 def test_secrets_and_a_file_outlast_an_error_and_are_never_shown(tab):

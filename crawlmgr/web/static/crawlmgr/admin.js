@@ -54,7 +54,7 @@ async function submitInto(form, button) {
   target.scrollIntoView({ block: "center", behavior: "smooth" });
   try {
     const response = await fetch(button.formAction, { method: "POST", body, headers: contentOnly });
-    if (response.redirected) return location.reload();
+    if (response.redirected) return location.assign(response.url);
     if (!response.ok) throw new Error(`${response.status} ${response.statusText}`);
     target.innerHTML = await response.text();
     target.scrollIntoView({ block: "start", behavior: "smooth" });
