@@ -1,16 +1,20 @@
 """Giving advice after a run, and closing it."""
 
+import logging
 import shlex
 from collections.abc import Callable
 from typing import Any
 
 from django.db.models import QuerySet
 
+from crawlmgr.db import database
 from crawlmgr.errors import Refused
 from sites.models import Site
 from sites.options import OPTIONS
 from stages.advising import evidence, rules
 from stages.models import Advice, Run
+
+log = logging.getLogger(__name__)
 
 Status = Advice.Status
 
@@ -19,9 +23,7 @@ _OPTIONS = {option.name: option for option in OPTIONS}
 
 def consider(run: Run, records: int) -> Callable[[], None]:
     """Reads the run's fates, and gives the function that saves the result in the run's last transaction."""
-    dismissed = set(run.site.advice.filter(status=Status.DISMISSED).values_list("kind", flat=True))
-    found = () if run.site.expires_at else rules.all_for(evidence.of_run(run, records))
-    new = next((advice for advice in found if advice.kind not in dismissed and is_news(run.site, advice)), None)
+    new = None if run.site.expires_at else _most_pressing(run, evidence.of_run(run, records))
 
     def save() -> None:
         earlier = all_open().filter(site=run.site_id)
@@ -37,6 +39,17 @@ def consider(run: Run, records: int) -> Callable[[], None]:
             new.save()
 
     return save
+
+
+def _most_pressing(run: Run, seen: evidence.Evidence) -> Advice | None:
+    dismissed = set(run.site.advice.filter(status=Status.DISMISSED).values_list("kind", flat=True))
+    try:
+        return next((one for one in rules.all_for(seen) if one.kind not in dismissed and is_news(run.site, one)), None)
+    except database.OUTAGES:
+        raise
+    except Exception:  # a fault in a rule must not cost the run its records
+        log.exception("No advice could be given")
+        return None
 
 
 def all_open() -> QuerySet[Advice]:

@@ -198,8 +198,11 @@ def _barren(seen: Evidence) -> Advice | None:
 def _shapes(url: str) -> set[str]:
     """Patterns that match it: for its folders, for what lies below them, and for its parameters."""
     _, _, path, query = urls.split(url)
-    names = [re.escape(name) for name in path.split("/")[1:-1] if name and not name.isdecimal()][:4]
-    shapes = {shape for name in names for shape in (f"/{name}/", f"/{name}/.+/.", f"/{name}/.")}
+    shapes = set()
+    for name in [name for name in path.split("/")[1:-1] if name and not name.isdecimal()][:4]:
+        below = url.partition(f"/{name}/")[2]
+        endings = {"": True, ".": bool(below), ".+/.": "/" in below[1:-1]}
+        shapes |= {f"/{re.escape(name)}/{ending}" for ending, matches in endings.items() if matches}
     return shapes | {f"[?&]{re.escape(pair.partition('=')[0])}=" for pair in query.split("&")[:10] if "=" in pair}
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from crawlmgr.engine.outcomes import Reason
-from stages.advising import applying, keeping
+from stages.advising import applying, keeping, rules
 from stages.models import Advice
 from tests.support import pdfs
 from tests.support.crawling import crawl, finish
@@ -66,6 +66,19 @@ def test_a_pattern_that_gave_no_records(state, serve):
     text = f"30 of 32 requests went to URLs like {web.url}p1?sort=anchor, and gave no records: exclude them"
     crawled = follow("barren", text, "--exclude '[?&]sort='")
     assert crawled.paths == ["/", "/p1"] and crawled.stage("fetch").inputs == 2
+
+
+@pytest.mark.parametrize(("below", "flags"), [("p{}.html", []), ("p/{}.html", ["--exclude /p/"])])
+def test_a_pattern_is_judged_by_the_urls_that_it_matches(state, serve, caplog, below, flags):
+    missing = [f"/c/{below.format(number)}" for number in range(30)]
+    web = serve({"/c/": page("contents", "/c/good.html", *missing), "/c/good.html": page("goods")})
+    assert crawl(f"{web.url}c/").paths == ["/c/", "/c/good.html"]
+    assert list(map(keeping.as_flags, keeping.all_open())) == flags and "No advice" not in caplog.text
+
+
+def test_a_faulty_rule_does_not_fail_the_run(state, serve, monkeypatch, caplog):
+    monkeypatch.setattr(rules, "RULES", [lambda seen: 1 / 0])
+    assert len(crawl(serve(tree(3))).records) == 3 and "ZeroDivisionError" in caplog.text
 
 
 def test_versions_and_translations(state, serve):
