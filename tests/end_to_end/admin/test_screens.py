@@ -34,7 +34,7 @@ OFF_SCREEN = """() => {
     const controls = document.querySelectorAll("#content :is(button, select, .cm-button, .cm-input, .cm-menu a)");
     return [...controls].filter(control => {
         const box = control.getBoundingClientRect();
-        return box.width && (box.left < 0 || box.right > innerWidth) && !control.closest(".cm-scroll");
+        return box.width && (box.left < 0 || box.right > innerWidth);
     }).map(control => control.outerHTML.slice(0, 120));
 }"""
 

@@ -50,6 +50,7 @@ async function submitInto(form, button) {
   const target = document.getElementById(button.dataset.into);
   const body = new FormData(form, button);
   button.disabled = true;
+  for (const outdated of document.querySelectorAll(".errornote, .errorlist")) outdated.remove();
   target.innerHTML = '<p class="cm-note cm-busy">Working…</p>';
   target.scrollIntoView({ block: "center", behavior: "smooth" });
   try {
