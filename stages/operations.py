@@ -122,6 +122,8 @@ def cancel_job(job: Job) -> Job:
 
 def request_routine(name: str) -> None:
     kinds = {name: kind for name, kind in job_contract.all_kinds().items() if kind.is_routine and kind.is_wanted()}
+    if name not in kinds and (kind := job_contract.all_kinds().get(name)) and kind.is_routine:
+        raise Refused(f"the routine {name} is turned off; see the settings")
     if name not in kinds:
         raise Refused(f"there is no routine {name!r}; there are {', '.join(kinds)}")
     job_lifecycle.request(name)

@@ -11,6 +11,7 @@ from analytics.queries import limits
 from analytics.queries.results import Cell, Result, shown
 from crawlmgr.console import commands
 from crawlmgr.console.terminal import printable
+from crawlmgr.web.formatting import counted
 from stages.management import display
 from stages.management.display import say
 from stages.management.output import output_format, writing_to
@@ -38,7 +39,7 @@ class AnswerCommand(commands.Command):
             self.stdout.write(printable(text.replace("\r\n", "\n")) if self.stdout.isatty() else text, ending="")
         else:
             self._print_table(result)
-        cut = [f"There are more than these {len(result.rows):,} rows."] if result.truncated else []
+        cut = [f"This is cut off after {counted(len(result.rows), 'row')}."] if result.truncated else []
         for note in [*result.notes, *cut]:
             say(display.console(self.stderr), note, "dim")
 

@@ -138,7 +138,7 @@ class Reason(StrEnum):
     FOLLOW_ONLY = "follow_only", DROPPED, "followed for its links only", "Check --follow-only, --include and --exclude."
     NOINDEX = "noindex", DROPPED, "marked noindex", "The site asks crawlers not to keep its pages."
     NO_TEXT = "no_text", DROPPED, "no main text", "Start from a page that holds text or links to it."
-    NEEDS_OCR = "needs_ocr", DROPPED, "needs OCR", "It is a scan: install Tesseract, and use --ocr."
+    NEEDS_OCR = "needs_ocr", DROPPED, "needs OCR", "It is a scan: use --ocr, which needs Tesseract."
     INDEX_PAGE = "index_page", DROPPED, "only a list of other pages"
     NO_ITEMS = "no_items", DROPPED, "no items", "Check --item-selector."
     INVALID_RECORD = "invalid_record", DROPPED, "breaks the field rules", "Check each --field against the page."

@@ -111,7 +111,9 @@ def back_with(request: HttpRequest, error: Refused, to: str, *arguments: object)
 
 
 def sentence(error: object) -> str:
-    return f"{capfirst(_COMMAND_HINT.sub('', str(error))).rstrip('.')}."
+    text = _COMMAND_HINT.sub("", str(error)).rstrip(".")
+    text = text if "://" in text.partition(" ")[0] else str(capfirst(text))
+    return text if text.endswith("?") else f"{text}."
 
 
 def user_of(request: HttpRequest) -> User:

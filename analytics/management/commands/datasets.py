@@ -14,6 +14,7 @@ from crawlmgr.accounts.audit import command_user
 from crawlmgr.console import commands
 from crawlmgr.console.terminal import printable
 from crawlmgr.errors import Refused
+from crawlmgr.web.formatting import counted
 from stages.management import display
 from stages.management.display import say
 from stages.reporting import jobs
@@ -79,7 +80,7 @@ class Command(commands.Command):
         sets = list(evaluation.known().values("name", "texts", "words"))
         if self.as_json:
             return self._print(sets)
-        lines = [f"{one['name']}: {one['texts']:,} texts, {one['words']:,} words" for one in sets]
+        lines = [f"{one['name']}: {counted(one['texts'], 'text')}, {counted(one['words'], 'word')}" for one in sets]
         return say(self.out, "; ".join(lines) or "There are no evaluation sets.")
 
     def _show(self, dataset: Dataset) -> None:

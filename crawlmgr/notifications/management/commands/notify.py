@@ -28,7 +28,7 @@ class Command(commands.Command):
             verb = "Changed" if operations.known(address) else "Added"
             added = operations.add(address, command_user(), **{name: options[name] for name in operations.OPTIONS[1:]})
             return self.stdout.write(
-                f"{verb} {added}" + (f". Its secret is {added.secret}" if added.is_webhook else "")
+                f"{verb} {added} ({_options(added)})" + (f". Its secret is {added.secret}" if added.is_webhook else "")
             )
         recipient = operations.get(address)
         if action == "remove":
@@ -41,11 +41,13 @@ class Command(commands.Command):
     def _list(self) -> None:
         for recipient in Recipient.objects.all():
             last = recipient.deliveries.filter(attempts__gt=0).first()
-            notes = [
-                "every run" if recipient.every_run else "trouble only",
-                recipient.tag and f"tag {recipient.tag}",
-                last and last.error and f"last attempt failed: {last.error}",
-            ]
-            self.stdout.write(f"{recipient.address}  ({', '.join(note for note in notes if note)})")
+            failure = f", last attempt failed: {last.error}" if last and last.error else ""
+            self.stdout.write(f"{recipient.address}  ({_options(recipient)}{failure})")
         if not Recipient.objects.exists():
             self.stdout.write("Nobody is notified. `crawlmgr notify add ADDRESS` changes that.")
+
+
+def _options(recipient: Recipient) -> str:
+    return ("every run" if recipient.every_run else "trouble only") + (
+        f", tag {recipient.tag}" if recipient.tag else ""
+    )
