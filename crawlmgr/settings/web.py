@@ -141,7 +141,7 @@ REST_FRAMEWORK = {
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "crawlmgr",
-    "DESCRIPTION": "Send `Authorization: Token ...`. `crawlmgr create_token USERNAME` prints a token.",
+    "DESCRIPTION": "Send `Authorization: Token ...`. The admin's page API tokens makes one.",
     "VERSION": __version__,
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "COMPONENT_SPLIT_REQUEST": True,

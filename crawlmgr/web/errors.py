@@ -22,9 +22,8 @@ def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 def not_found(request: HttpRequest, exception: Http404) -> HttpResponse:
     given = exception.args[0] if exception.args else None
-    return _framed(
-        request, 404, "not_found", "Not found", given if isinstance(given, str) else "There is no such page."
-    )
+    is_ours = isinstance(given, str) and not given.endswith("the given query.")  # Django's names a model
+    return _framed(request, 404, "not_found", "Not found", str(given) if is_ours else "There is no such page.")
 
 
 def locked_out(request: HttpRequest, *args: object) -> HttpResponse:
