@@ -12,7 +12,7 @@ from crawlmgr.db import database
 from crawlmgr.engine import urls
 from crawlmgr.engine.dedupe import derived
 from crawlmgr.engine.dedupe.finder import Duplicate, SoFar, find_duplicates
-from crawlmgr.engine.dedupe.signatures import MINHASH_BYTES, SLOTS
+from crawlmgr.engine.dedupe.signatures import SLOTS
 from crawlmgr.engine.outcomes import Reason
 from stages.corpus import candidates, carrying, expectations, health, publishing, snapshots, stand_ins
 from stages.corpus.candidates import Candidates
@@ -182,8 +182,9 @@ class Deduplication:
             for row in self.candidates.order[np.asarray(has_text)[self.candidates.order]].tolist()
             if row not in copies
         ]
-        signatures = pc.binary_slice(self.table["signature"].take(pa.array(rows, pa.int64())), 0, MINHASH_BYTES)
-        minhashes = np.frombuffer(b"".join(signatures.to_pylist()), "<u2").reshape(-1, SLOTS)
+        minhashes, signatures = np.empty((len(rows), SLOTS), "<u2"), self.table["signature"]
+        for place, row in enumerate(rows):  # one by one, as each copy of the column would weigh on a large site
+            minhashes[place] = np.frombuffer(signatures[row].as_py(), "<u2", SLOTS)
         sizes, place_of = np.asarray(self.table["characters"], np.int64)[rows], {row: at for at, row in enumerate(rows)}
 
         def read_rows(places: set[int]) -> Iterator[tuple[int, str]]:
