@@ -27,6 +27,7 @@ hypothesis_settings.load_profile("seeded")
 def pytest_configure(config):
     config.addinivalue_line("markers", "database: uses the test database, which may be SQLite or PostgreSQL")
     config.addinivalue_line("markers", "one_database: is slow, and runs no SQL that other tests do not")
+    config.addinivalue_line("markers", "slow: drives a browser, or takes about half a minute; a bare bin/test omits it")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -34,6 +35,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"db", "transactional_db"} & set(item.fixturenames) or item.get_closest_marker("django_db"):
             item.add_marker("database")
+        if "tab" in item.fixturenames:
+            item.add_marker("slow")
 
 
 def pytest_collection_finish():

@@ -306,6 +306,7 @@ class World:
 @pytest.mark.parametrize("seed", range(12 if LONG else 1))
 @pytest.mark.one_database
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 def test_nothing_is_lost_and_what_is_taken_down_stays_gone(
     seed, stored, serve, install, settings, clock, monkeypatch, tmp_path
 ):

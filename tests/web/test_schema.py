@@ -38,6 +38,7 @@ def no_traffic(crawled, monkeypatch):
     monkeypatch.setattr(Client, "exchange", send)  # which robots.txt passes too
 
 
+@pytest.mark.slow
 def test_generated_requests_meet_no_server_error(no_traffic, crawled, api, user, monkeypatch):
     monkeypatch.setattr(Throttle, "allow_request", lambda *arguments: True)
     schema = schemathesis.openapi.from_dict(api.get("schema/?format=json").json())

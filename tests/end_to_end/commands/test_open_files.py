@@ -43,6 +43,7 @@ def test_each_kind_of_process_raises_its_soft_limit(crawlmgr, start):
     assert int(limited(crawlmgr, "-Sn 256", "-c", program, "status").stdout.split()[-1]) > 1000
 
 
+@pytest.mark.slow
 def test_under_a_low_hard_limit_the_runs_take_turns_and_doctor_says_why(crawlmgr, serve):
     urls = [serve(tree(2, f"site {number}")).url for number in range(50)]
     done = limited(crawlmgr, "-n 146", "manage.py", "crawl", *urls, "--allow-private", "--delay", "0.1")

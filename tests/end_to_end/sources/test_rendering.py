@@ -22,6 +22,7 @@ from tests.support.processes import wait_until
 from tests.support.web import Answer, page, prose, redirect, text
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.one_database,
     pytest.mark.skipif(not any(map(shutil.which, browsers.PROGRAMS)), reason="needs Chromium"),
     pytest.mark.xdist_group("rendering"),  # so that they share one browser

@@ -31,6 +31,7 @@ def rows():
 
 
 @pytest.mark.one_database
+@pytest.mark.slow
 def test_months_of_weekly_runs_keep_every_kept_snapshot_whole_and_the_database_flat(state, serve, settings, clock):
     settings.KEEP_RECORDS_DAYS = 70
     web, texts, sizes = serve(tree(20), etags=True), {}, []
