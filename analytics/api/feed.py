@@ -70,6 +70,8 @@ class Feed(Resource):
         try:
             with waiting.turn() if recipe.vectors else nullcontext():
                 page = pages.read(asked["cursor"], recipe, asked["limit"], tag=asked["tag"], site=asked["site"])
+        except pages.WrongCursor as error:
+            raise exceptions.ValidationError({"cursor": str(error)}) from None
         except pages.TooOld as error:
             raise CursorTooOld(str(error)) from None
         following = replace_query_param(request.build_absolute_uri(), "cursor", page.cursor) if page.has_more else None

@@ -35,6 +35,10 @@ _CURSOR = re.compile(
 )
 
 
+class WrongCursor(Refused):
+    """The request is at fault, and not the state of the feed."""
+
+
 class TooOld(Refused):
     def __init__(self, why: str) -> None:
         super().__init__(f"this cursor is too old: {why}; empty your copy and start again without a cursor")
@@ -129,10 +133,10 @@ def _parse(text: str, options: str) -> Cursor:
     if not text:
         return Cursor(0, 0, "0" * 16, 0, "", options)
     if not (found := _CURSOR.fullmatch(text)):
-        raise Refused("this is no cursor of the feed")
+        raise WrongCursor("this is no cursor of the feed")
     cursor = Cursor(int(found[1]), int(found[2]), found[3], int(found[4]), found[5], found[6])
     if cursor.options != options:
-        raise Refused("this cursor was given for other options; use the same, or start again without a cursor")
+        raise WrongCursor("this cursor was given for other options; use the same, or start again without a cursor")
     if cursor.until and not Epoch.objects.filter(number=cursor.until, token=cursor.token).exists():
         raise TooOld("it is from before a restore, or from another installation")
     if Epoch.objects.filter(number__gt=cursor.since or cursor.until, created_at__lt=database.now() - LIFE).exists():

@@ -62,8 +62,9 @@ def test_a_cursor_that_cannot_be_served_says_why(stored, publish, api):
     first = publish("harbour", {"/a": manual("keel")})
     cursor = api.get("feed/").json()["cursor"]
     assert api.get(f"feed/?cursor={cursor}").json() == {"results": [], "cursor": cursor, "next": None}
-    assert "other options" in api.get(f"feed/?cursor={cursor}&chunks=true").json()["detail"]
-    assert "no cursor" in api.get("feed/?cursor=x").json()["detail"]
+    for wrong, why in {f"{cursor}&chunks=true": "other options", "x": "no cursor"}.items():
+        answer = api.get(f"feed/?cursor={wrong}")
+        assert answer.status_code == 400 and why in answer.json()["detail"]
     publish("harbour", {"/a": manual("mast")})
     Snapshot.objects.filter(pk=first.pk).delete()
     answer = api.get(f"feed/?cursor={cursor}")
