@@ -121,6 +121,7 @@ NAMES: dict[str, dict[str, str]] = {
     "stages.upkeep.backup_lease": {"held": "taken"},
     "stages.upkeep.retention": {"expired_pages": "stages.operations:"},
 }
+_AT_ONCE = {f"{_E}.content.media"}  # only loaded on demand, so the further import slows no start
 
 
 def new_name(module: str) -> str:
@@ -157,14 +158,19 @@ class _WithOldNames(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         homes = {old: home.rpartition(":")[::2] for old, home in NAMES[self.name].items()}
 
+        def names() -> list[str]:
+            return sorted({*vars(module), *homes})
+
         def find(name: str) -> Any:
+            if name == "__all__":  # for `import *`
+                return [name for name in names() if not name.startswith("_")]
             if name not in homes:
                 raise AttributeError(f"module {self.name!r} has no attribute {name!r}")
             place, new = homes[name]
             return vars(module).setdefault(name, getattr(import_module(place or self.name), new or name))
 
-        vars(module)["__getattr__"] = find
+        vars(module).update(__getattr__=find, __dir__=names)
         super().exec_module(module)
         for name, (place, new) in homes.items():
-            if hasattr(sys.modules.get(place or self.name), new or name):
+            if self.name in _AT_ONCE or hasattr(sys.modules.get(place or self.name), new or name):
                 find(name)

@@ -60,3 +60,12 @@ def test_an_old_path_may_be_the_first_import_of_a_program():
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True)
     assert "crawlmgr.engine.net.protocols.http.Http" in printed
     assert "noindex=False" in printed
+
+
+@pytest.mark.parametrize(
+    ("module", "name"), [("crawlmgr.engine.content.media", "within"), ("crawlmgr.engine.plugins", "check")]
+)
+def test_a_name_that_moved_is_listed_and_comes_with_a_star(module, name):
+    program = f"import {module} as old; assert {name!r} in dir(old); from {module} import *; print({name}.__module__)"
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True)
+    assert printed.strip() == moved.NAMES[module][name].partition(":")[0]
