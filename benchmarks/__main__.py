@@ -19,6 +19,7 @@ BENCHMARKS = [
     "takedowns",
     "archives",
     "corpus",
+    "sizing",
     "year",
     "search",
     "slow_requests",
