@@ -8,7 +8,7 @@ from benchmarks.web import Web
 from tests.support.servers import Postgres
 from tests.support.servers.postgres import DATABASE
 
-SMALL = 20  # bytes a page, below which a table is not listed
+SMALL = 100  # bytes a page, below which a table is not listed
 _TABLES = "SELECT relname, pg_total_relation_size(relid) FROM pg_stat_user_tables ORDER BY 1"
 _FILES = "SELECT 'files: ' || kind, sum(size) FROM stages_file GROUP BY 1 ORDER BY 1"
 
