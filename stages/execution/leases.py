@@ -11,7 +11,7 @@ from datetime import timedelta
 from enum import Enum, auto
 
 from django.conf import settings
-from django.db import connection
+from django.db import connection, transaction
 
 from crawlmgr.db import database
 from sites.models import Site
@@ -68,6 +68,7 @@ class Holder:
         self.called_off = False  # its run is no longer active, or must go on under new options
         self._options: list[object] | None = None
         self.valid_until: dict[str, float] = {}  # by lease name, on the monotonic clock
+        self.uncommitted: set[str] = set()  # the heartbeat cannot see these yet, and must not take them for lost
         self.show_progress()
 
     def watch_options(self, site: Site) -> None:
@@ -94,6 +95,8 @@ class Holder:
         insert = f"INSERT INTO {_LEASES} (name, token, run_id, owner, expires_at) VALUES {database.marks(lease)}"
         if not database.execute(f"{insert} ON CONFLICT DO NOTHING", *lease) and not self._holds(name):
             return Claim.REFUSED
+        self.uncommitted.add(name)
+        transaction.on_commit(lambda: self.uncommitted.discard(name))
         self.valid_until[name] = asked + settings.LEASE_SECONDS
         _heartbeat.watch(self)
         return Claim.TAKEN_OVER if expired else Claim.TAKEN
@@ -174,7 +177,8 @@ class _Heartbeat:
             live.share_counts()
 
     def _extend(self, holders: list[Holder]) -> None:
-        claims = {(holder, name): until for holder in holders for name, until in list(holder.valid_until.items())}
+        held = ((holder, name, until) for holder in holders for name, until in list(holder.valid_until.items()))
+        claims = {(holder, name): until for holder, name, until in held if name not in holder.uncommitted}
         with database.writing():
             asked, now = time.monotonic(), database.now()
             ours = Lease.objects.filter(token__in=[holder.token for holder in holders], expires_at__gt=now)

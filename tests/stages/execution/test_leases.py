@@ -1,6 +1,7 @@
 """Whatever happens to a slice, nothing is committed twice and the run goes on."""
 
 import threading
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
@@ -11,7 +12,7 @@ from crawlmgr.storage import atomic
 from stages import operations
 from stages.dedupe import Dedupe
 from stages.discover import Discover
-from stages.execution.leases import Holder
+from stages.execution.leases import Holder, LeaseLost, _heartbeat
 from stages.execution.runner import Result, run_slice
 from stages.models import Fate, File, Lease, Run, SiteState, Snapshot
 from tests.support.crawling import add_site, assert_counts_add_up, crawl, finish
@@ -31,6 +32,24 @@ def in_background(run):
     thread = threading.Thread(target=work)
     thread.start()
     return thread
+
+
+def test_a_heartbeat_before_the_claim_is_committed_does_not_take_the_lease_for_lost(state):
+    def beat():
+        with closing(database.connection):
+            _heartbeat._extend([holder])
+
+    with closing(Holder()) as holder:
+        with database.writing():
+            holder.claim("host:a.test")
+            (early := threading.Thread(target=beat)).start()
+            early.join(0.2 if database.connection.vendor == "sqlite" else None)  # there it waits for the commit
+        early.join()
+        holder.check()
+        Lease.objects.all().delete()
+        _heartbeat._extend([holder])
+        with pytest.raises(LeaseLost):
+            holder.check()
 
 
 def test_a_site_has_one_unfinished_run(state, serve):
