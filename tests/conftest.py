@@ -7,15 +7,16 @@ from datetime import UTC, timedelta
 import pytest
 from django.apps import apps
 from django.contrib.contenttypes.management import create_contenttypes
-from django.db import connection
+from django.db import connection, connections
 from django.db.models.signals import post_migrate
-from django.test.utils import setup_databases, teardown_databases
+from django.test.utils import setup_databases
 from django.utils import timezone
 from hypothesis import settings as hypothesis_settings
 
 from crawlmgr.db import database, migrating
+from tests.support import threads
 from tests.support.environment import SERVICES
-from tests.support.processes import Installation
+from tests.support.processes import Installation, wait_until
 from tests.support.web import WebSite
 
 pytest_plugins = ["tests.support.clients"]
@@ -72,9 +73,19 @@ def django_db_setup(django_db_blocker):
             migrating.migrate()
             yield
         else:
-            made = setup_databases(verbosity=0, interactive=False, serialized_aliases=[])
+            setup_databases(verbosity=0, interactive=False, serialized_aliases=[])
             yield
-            teardown_databases(made, verbosity=0)
+            connection.close()
+            connection.close_pool()
+            with connection._nodb_cursor() as cursor:  # by force, as the heartbeat's thread may connect at any time
+                cursor.execute(f'DROP DATABASE "{connection.settings_dict["NAME"]}" WITH (FORCE)')
+
+
+@pytest.fixture(autouse=True)
+def connections_are_given_back():
+    yield
+    leakers = threads.close_leaked_connections()
+    assert not leakers, f"ended without closing its database connection: {', '.join(leakers)}"
 
 
 @pytest.fixture
@@ -87,6 +98,11 @@ def state(transactional_db):
     cache.clear()
     apps.get_model("contenttypes.ContentType").objects.clear_cache()
     leases.shutdown.set(False)
+    yield
+    # The tables are emptied next, which could deadlock with a heartbeat for a lease that the test has left.
+    for holder in list(leases._heartbeat._holders.values()):
+        holder.close()
+    wait_until(lambda: not threads.others_are_connected())
 
 
 @pytest.fixture
@@ -128,11 +144,11 @@ def clock(monkeypatch):
 
 @pytest.fixture
 def serve():
-    """Starts a `WebSite`."""
+    """Starts a `WebSite`, whose routes may use the database."""
     with ExitStack() as stack:
 
         def start(routes=None, **options):
-            site = WebSite(routes, **options)
+            site = WebSite(routes, clean_up=connections.close_all, **options)
             stack.callback(site.stop)
             return site
 

@@ -1,7 +1,6 @@
 """What a site repeats round its content is left out."""
 
 import pytest
-from django.db import connection
 
 from crawlmgr.system.takedown import operations as takedowns
 from stages import templates
@@ -122,7 +121,6 @@ def test_extraction_waits_for_the_last_page_where_the_first_show_a_template(stat
 
     def last(asked):
         wait_until(lambda: templates.awaited([Run.objects.get().pk]), 20)
-        connection.close()
         return story("last")
 
     crawled = crawl(serve(routes | {list(routes)[-2]: last}, latency=0.05))

@@ -112,10 +112,12 @@ def tree(pages, subject="page"):
 class WebSite:
     """`routes` maps a path, or "*", to an `Answer` or a function of an `Asked`, and can be changed at any time.
 
-    Each site is a host of its own, except where the system has only one loopback address.
+    Each site is a host of its own, except where the system has only one loopback address. `clean_up` is called
+    after each answer has been made, in the thread that made it.
     """
 
-    def __init__(self, routes=None, *, host=None, tls=None, etags=False, latency=0.0):
+    def __init__(self, routes=None, *, host=None, tls=None, etags=False, latency=0.0, clean_up=lambda: None):
+        self.clean_up = clean_up
         self.routes, self.etags, self.latency, self.tls = dict(routes or {}), etags, latency, tls
         number = next(_numbers)
         self.host = host or (f"127.9.{number // 250}.{number % 250 + 1}" if sys.platform == "linux" else "127.0.0.1")
@@ -171,7 +173,10 @@ class _Handler(BaseHTTPRequestHandler):
         asked.body = self.rfile.read(int(self.headers["Content-Length"] or 0))
         site.log.append(asked)
         route = site.routes.get(path) or site.routes.get("*") or Answer("Not found", 404)
-        answer = route(asked) if callable(route) else route
+        try:
+            answer = route(asked) if callable(route) else route
+        finally:
+            site.clean_up()
         time.sleep(site.latency)
         asked.ended = time.monotonic()
         self._send(answer, asked, site.etags)

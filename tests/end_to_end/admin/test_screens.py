@@ -2,7 +2,6 @@
 
 import random
 import re
-import threading
 import time
 
 import pytest
@@ -13,6 +12,7 @@ from stages.execution.loop import Loop
 from stages.models import Run
 from tests.end_to_end.admin.test_forms import press, put
 from tests.support.crawling import add_site
+from tests.support.threads import in_background
 from tests.support.web import tree
 from tests.web.test_roles import NOBODY, ROUTES, address  # noqa: F401
 
@@ -41,7 +41,7 @@ OFF_SCREEN = """() => {
 
 def test_the_numbers_of_a_run_add_up_at_any_moment_and_it_can_be_paused(tab, serve):
     [run] = operations.run_now([add_site(serve(tree(71), latency=0.06))], "test")
-    (working := threading.Thread(target=Loop([run.pk]).run)).start()
+    working = in_background(Loop([run.pk]).run)
     moments, seen = random.Random(1), []
     while working.is_alive():
         tab.goto(f"/admin/runs/{run.pk}/")

@@ -1,6 +1,5 @@
 """What is said of runs and URLs after a cancel, a hold, a rerun or a change in mid-flight."""
 
-import threading
 from html import unescape
 
 import pytest
@@ -15,6 +14,7 @@ from stages.reporting.word_changes import marked
 from tests.stages.corpus.test_health import CHALLENGE
 from tests.support.crawling import Crawled, add_site, crawl, finish, rerun
 from tests.support.processes import wait_until
+from tests.support.threads import in_background
 from tests.support.web import page, tree
 
 pytestmark = pytest.mark.usefixtures("state")
@@ -27,7 +27,7 @@ def cancelled_run(site):
 def under_way(web, **options):
     """A crawl that has asked for a dozen pages, and its thread."""
     [run] = operations.run_now([add_site(web, **options)], "test")
-    (working := threading.Thread(target=Loop([run.pk]).run)).start()
+    working = in_background(Loop([run.pk]).run)
     wait_until(lambda: len(web.page_paths) >= 12)
     return run, working
 

@@ -1,7 +1,6 @@
 """The embedded loop extracts committed batches while `fetch` goes on."""
 
 import pytest
-from django.db import connection
 
 from stages import operations
 from stages.models import Fate, Run, Snapshot
@@ -19,7 +18,6 @@ def held_up(state, serve, settings):
         def last(asked):
             wait_until(Fate.objects.filter(stage="extract").exists, 20)
             then()
-            connection.close()
             return page("the last")
 
         return serve(tree(8) | {"/p7": last})

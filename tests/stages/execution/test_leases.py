@@ -17,6 +17,7 @@ from stages.execution.runner import Result, run_slice
 from stages.models import Fate, File, Lease, Run, SiteState, Snapshot
 from tests.support.crawling import add_site, assert_counts_add_up, crawl, finish
 from tests.support.processes import wait_until
+from tests.support.threads import in_background
 from tests.support.web import page, tree
 
 
@@ -24,25 +25,11 @@ def start(web, **options):
     return operations.run_now([add_site(web, **options)], "test")[0]
 
 
-def in_background(run):
-    def work():
-        finish(run)
-        database.connection.close()
-
-    thread = threading.Thread(target=work)
-    thread.start()
-    return thread
-
-
 def test_a_heartbeat_before_the_claim_is_committed_does_not_take_the_lease_for_lost(state):
-    def beat():
-        with closing(database.connection):
-            _heartbeat._extend([holder])
-
     with closing(Holder()) as holder:
         with database.writing():
             holder.claim("host:a.test")
-            (early := threading.Thread(target=beat)).start()
+            early = in_background(_heartbeat._extend, [holder])
             early.join(0.2 if database.connection.vendor == "sqlite" else None)  # there it waits for the commit
         early.join()
         holder.check()
@@ -83,7 +70,6 @@ def test_an_outdated_chain_goes_on_only_if_the_newest_met_it(state, serve, monke
 def test_a_slice_that_has_lost_its_lease_commits_nothing(state, serve):
     def expire(asked):
         Lease.objects.update(expires_at=database.now() - timedelta(seconds=1))
-        database.connection.close()
         return page("home")
 
     web = serve({"/": expire})
@@ -99,7 +85,7 @@ def test_a_hung_slice_loses_its_lease_to_another(state, serve, settings, monkeyp
     thaw, work, calls = threading.Event(), Dedupe.work, []
 
     def hang_once(stage, slice):
-        calls.append(slice)
+        calls.append(threading.current_thread())
         if len(calls) == 1:
             thaw.wait()
             return
@@ -110,7 +96,8 @@ def test_a_hung_slice_loses_its_lease_to_another(state, serve, settings, monkeyp
         assert crawl(serve({"/": page("home")})).paths == ["/"]
     finally:
         thaw.set()
-    assert len(calls) >= 2
+    calls[0].join()
+    assert len(calls) >= 2 and Snapshot.objects.count() == 1
 
 
 def test_a_stage_that_keeps_failing_ends_its_run(state, serve, settings, monkeypatch):
@@ -125,7 +112,7 @@ def test_cancelling_stops_the_requests_and_publishes_nothing(state, serve, setti
     settings.LEASE_SECONDS = 3
     web = serve(tree(500), latency=0.05)
     run = start(web)
-    thread = in_background(run)
+    thread = in_background(finish, run)
     wait_until(lambda: len(web.log) > 5)
     operations.cancel(run)
     thread.join()
@@ -141,7 +128,7 @@ def test_pausing_keeps_what_was_fetched(state, serve, settings):
     settings.LEASE_SECONDS = 3
     web = serve(tree(200), latency=0.05)
     run = start(web)
-    thread = in_background(run)
+    thread = in_background(finish, run)
     wait_until(lambda: len(web.log) > 5)
     operations.pause([run.site])
     thread.join()

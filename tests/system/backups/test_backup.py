@@ -3,14 +3,12 @@
 import errno
 import io
 import json
-import threading
 from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
 from django.apps import apps
 from django.core.management import CommandError, call_command
-from django.db import connection
 
 from crawlmgr.db import database
 from crawlmgr.errors import Refused
@@ -23,6 +21,7 @@ from stages.models import File, Job, Routine
 from stages.upkeep import backup_lease
 from stages.upkeep.backup_lease import in_progress
 from tests.support.jobs import do, one_slice
+from tests.support.threads import in_background
 
 
 @pytest.fixture
@@ -114,12 +113,9 @@ def test_rows_are_of_one_moment_while_others_write(add, place):
     def write():
         site = Site.objects.create(start_urls=[f"https://example.com/{len(written)}/"])
         written.append(File.objects.create(site=site, kind=File.Kind.PAGES, name=f"b/{site.pk}", size=0))
-        connection.close()
 
     def write_meanwhile():
-        thread = threading.Thread(target=write)
-        thread.start()
-        thread.join()
+        in_background(write).join()
 
     manifest = taking.take(place, write_meanwhile).manifest
     rows = {table.name: table.rows for table in manifest.tables}
