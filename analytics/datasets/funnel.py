@@ -155,7 +155,7 @@ def _rules(dataset: Dataset, wanted: Wanted) -> set[str]:
         rules -= {rule for name in names[: names.index(wanted.after) + 1] for rule in steps[name]}
     rules &= set(steps[wanted.step]) if wanted.step else rules
     if wanted.rule == KEPT or wanted.split:
-        rules = {rule for rule in rules if not rule or (dataset.settings["keep_all"] and rule != judging.RESERVED)}
+        rules = {rule for rule in rules if judging.is_written(rule, keep_all=dataset.settings["keep_all"])}
     return rules if wanted.rule in ("", READ, KEPT) else rules & {wanted.rule}
 
 

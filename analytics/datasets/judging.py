@@ -54,7 +54,7 @@ class Judge:
         return verdict
 
     def gives_rows(self, verdict: Verdict) -> bool:
-        return is_written(self.recipe, verdict.rule)
+        return is_written(verdict.rule, keep_all=self.recipe.keep_all)
 
     def rows(self, record: Record, verdict: Verdict) -> tuple[list[Record], Counter[str]]:
         """Without their vectors. Also says what was masked."""
@@ -82,9 +82,9 @@ class Judge:
         return Verdict()
 
 
-def is_written(recipe: Recipe, rule: str) -> bool:
+def is_written(rule: str, *, keep_all: bool) -> bool:
     """What a publisher has reserved stays out, even when all else is kept."""
-    return not rule or (recipe.keep_all and rule != RESERVED)
+    return not rule or (keep_all and rule != RESERVED)
 
 
 def kind_of(recipe: Recipe) -> type[Record]:

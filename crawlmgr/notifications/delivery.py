@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db.models import Min
 
 from crawlmgr.db import database
-from crawlmgr.engine.outcomes import PageError
+from crawlmgr.engine.outcomes import PageError, Reason
 from crawlmgr.notifications import events
 from crawlmgr.notifications.models import Delivery
 from stages.execution import fates
@@ -58,10 +58,10 @@ def attempt(delivery: Delivery, *, again: bool) -> None:
     except (PageError, OSError, ValueError) as error:
         log.warning("Could not notify %s: %s", delivery.recipient, error)
         wait = timedelta(seconds=min(settings.RETRY_SECONDS * 4**delivery.attempts, 12 * 3600))
-        delivery.error, delivery.due_at = (
-            fates.storable(str(error) or repr(error)),
-            database.now() + wait if again else None,
-        )
+        is_private = isinstance(error, PageError) and error.reason is Reason.ADDRESS_REFUSED
+        advice = ". If it is yours, add it again and allow a private address" if is_private else ""
+        delivery.error = fates.storable(str(error) or repr(error)) + advice
+        delivery.due_at = database.now() + wait if again else None
     else:
         delivery.error, delivery.due_at, delivery.delivered_at = "", None, database.now()
     delivery.attempts += 1

@@ -56,7 +56,8 @@ def test_a_webhook_is_signed_and_sent_again_until_it_arrives(hook, serve, clock)
 
 
 def test_a_webhook_passes_the_guard_and_follows_no_redirect(hook):
-    assert "private address" in operations.send_test(operations.add(f"{hook.url}hook")).error
+    refusal = operations.send_test(operations.add(f"{hook.url}hook")).error
+    assert refusal == f"a private address: {hook.host}. If it is yours, add it again and allow a private address"
     assert hook.log == []
     hook.routes["/hook"] = Answer(status=302, headers={"Location": "/other"})
     assert "302" in operations.send_test(operations.add(f"{hook.url}hook", allow_private=True)).error

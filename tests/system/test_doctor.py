@@ -56,6 +56,15 @@ def test_a_schedule_without_tick_is_a_warning(state):
     assert [finding.state for finding in found("tick")] == ["ok"]
 
 
+@pytest.mark.parametrize(
+    ("user_id", "render", "states"), [(0, "auto", ["warning"]), (0, "off", []), (1000, "always", [])]
+)
+def test_rendering_as_root_is_a_warning(state, monkeypatch, user_id, render, states):
+    add_site("http://127.0.0.1/", render=render)
+    monkeypatch.setattr("os.geteuid", lambda: user_id)
+    assert [finding.state for finding in found("rendering")] == states
+
+
 def test_a_failed_routine_and_a_stuck_job_are_shown_but_are_not_down(state, clock, capsys):
     Routine.objects.create(name="retention", error="OSError: cannot reach s3://key:hunter2@bucket")
     lifecycle.start_due(["exports"])

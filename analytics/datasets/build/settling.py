@@ -79,7 +79,7 @@ def _decide(fate: dict[str, Any], verdicts: dict[int, dict[str, Any]], recipe: R
             fate |= {name: whole[name] for name in ("rule", "value", "duplicate_of", "duplicate_url")}
         chunks = [verdict | {"place": place, "id": fate["row_ids"][place]} for place, verdict in verdicts.items()]
         rows = [row for place, row in enumerate(rows) if recipe.keep_all or place not in verdicts]
-    rows = rows if judging.is_written(recipe, fate["rule"]) else []
+    rows = rows if judging.is_written(fate["rule"], keep_all=recipe.keep_all) else []
     fate["split"], fate["chunks"] = recipe.split_of(side) if rows else "", chunks
     fate["size"] = sum(row["size"] for row in rows)
     return list(rows)

@@ -1,6 +1,6 @@
 """The health of each component, for `doctor`, `/readyz` and `/metrics`."""
 
-from crawlmgr.system.checks import configuration, mongo, secrets, servers, standby, work
+from crawlmgr.system.checks import configuration, mongo, rendering, secrets, servers, standby, work
 from crawlmgr.system.checks.findings import Finding, State, examine
 
 __all__ = ["Finding", "State", "everything", "readiness"]
@@ -17,7 +17,7 @@ def everything() -> list[Finding]:
     findings = examine([*servers.CHECKS, *standby.CHECKS, *mongo.CHECKS, *configuration.CHECKS], DOCTOR_SECONDS)
     down = {finding.component for finding in findings if finding.state is State.DOWN}
     possible, unknown = [], []
-    for check in (*work.CHECKS, *secrets.CHECKS):
+    for check in (*work.CHECKS, *secrets.CHECKS, *rendering.CHECKS):
         if missing := down & check.needs:
             unknown.append(Finding(check.component, State.UNKNOWN, f"needs the {' and '.join(sorted(missing))}"))
         else:
