@@ -2,7 +2,7 @@
 
 datatrove is no dependency of crawlmgr, so this runs in an environment of its own:
 
-    pip install datatrove spacy regex
+    pip install datatrove spacy regex rensa
     PYTHONPATH=. python benchmarks/quality_rules.py FILE...
 """
 
