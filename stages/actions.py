@@ -1,6 +1,7 @@
 """What a logged-in user does, in the admin and the API alike: an operation, and its line in the audit log."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from django.db.models import QuerySet
@@ -37,9 +38,12 @@ def save_site(user: User, pk: int | None, values: Mapping[str, Any]) -> Site:
 
 
 def run_now(user: User, sites: list[Site], *, full: bool = False) -> list[Run]:
-    runs = operations.run_now(sites, str(user), full=full)
-    audit.log(user, "started a run", "downloading every page" if full else "", (site.slug for site in sites))
-    return runs
+    runs: list[Run] = []
+    for chunk in database.chunks(sites):
+        with database.writing():
+            runs += operations.run_now(chunk, str(user), full=full)
+            audit.log(user, "started a run", "downloading every page" if full else "", (site.slug for site in chunk))
+    return list(dict.fromkeys(runs))
 
 
 def keep(user: User, site: Site) -> Site:
@@ -53,19 +57,22 @@ def keep(user: User, site: Site) -> Site:
 
 
 def pause(user: User, sites: list[Site]) -> None:
-    operations.pause(sites)
-    audit.log(user, "paused", sites=(site.slug for site in sites))
+    for chunk in database.chunks(sites):
+        with database.writing():
+            operations.pause(chunk)
+            audit.log(user, "paused", sites=(site.slug for site in chunk))
 
 
 def resume(user: User, sites: list[Site]) -> None:
-    operations.resume(sites)
-    audit.log(user, "resumed", sites=(site.slug for site in sites))
+    for chunk in database.chunks(sites):
+        with database.writing():
+            operations.resume(chunk)
+            audit.log(user, "resumed", sites=(site.slug for site in chunk))
 
 
 def delete(user: User, sites: list[Site]) -> None:
     for site in sites:
-        deletion.delete(site)
-        audit.log(user, "deleted", ", ".join(site.start_urls), [site.slug])
+        deletion.delete(site, partial(audit.log, user, "deleted", ", ".join(site.start_urls), [site.slug]))
 
 
 def rerun(user: User, run: Run, stage: str, *, failed_only: bool) -> None:
@@ -92,8 +99,9 @@ def cancel_job(user: User, job: Job) -> Job:
 
 
 def request_routine(user: User, name: str) -> None:
-    operations.request_routine(name)
-    audit.log(user, "started a routine", name)
+    with database.writing():
+        operations.request_routine(name)
+        audit.log(user, "started a routine", name)
 
 
 def approve(user: User, site: Site, snapshot_id: int | None = None) -> Snapshot:

@@ -121,7 +121,7 @@ class SiteForm(OnlyChanges, forms.ModelForm[Site]):
             typed = self.cleaned_data[name]
             self.cleaned_data[name] = "" if typed == REMOVE else typed or getattr(self.instance, name)
         if self.cleaned_data.get("cron") and self.is_edited("cron"):
-            if not self.is_edited("frequency"):
+            if not (self.is_edited("frequency") or "frequency_is_chosen" in self.data):
                 self.cleaned_data["frequency"] = Frequency.CRON
             elif self.cleaned_data.get("frequency") != Frequency.CRON:
                 self.add_error("cron", _UNUSED_CRON)

@@ -1,5 +1,6 @@
 """A run's stages, as its page and the lists of runs show them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from crawlmgr.engine.outcomes import Outcome, Reason
@@ -58,8 +59,18 @@ def counts_of(run: Run) -> dict[str, float]:
         "pages": stage_runs["extract"].inputs,
         "failed": sum(stage_run.outcomes[Outcome.FAILED] for stage_run in stage_runs.values()),
         "records": stage_runs["dedupe"].produced,
-        "seconds": sum(stage_run.seconds or 0 for stage_run in stage_runs.values()),
+        "seconds": _seconds_at_work(stage_runs.values()),
     }
+
+
+def _seconds_at_work(stage_runs: Iterable[StageRun]) -> float:
+    """Stages overlap, and a rerun may come days later, so neither their sum nor the run's own span would do."""
+    spans = sorted((one.started_at.timestamp(), one.seconds or 0) for one in stage_runs if one.started_at)
+    total = until = 0.0
+    for start, seconds in spans:
+        total += max(0, start + seconds - max(start, until))
+        until = max(until, start + seconds)
+    return total
 
 
 def _shares(stage_run: StageRun) -> list[Share]:

@@ -20,9 +20,7 @@ from stages.on_demand import rule_previews
 
 _EXAMPLES = {"field_rules": "title = h1\nprice number required = .price\nlink url = a::attr(href)"}
 
-_NO_RECORDS = (
-    "These rules give no record on any page tried, so nothing was saved. Save and extract again if you mean it."
-)
+_EMPTY = "These rules give no {} on any page tried, so nothing was saved. Save and extract again if you mean it."
 
 
 class RulesForm(OnlyChanges, forms.ModelForm[Site]):
@@ -54,11 +52,19 @@ def site_rules(request: HttpRequest, slug: str) -> HttpResponse:
         except Refused as error:
             context["nothing"] = sentence(error)
     if form.is_valid() and "rerun" in request.POST:
-        trials = [trial for trial, *_ in context.get("pages", ())]
-        if not trials or any(trial.records for trial in trials) or not (asked := doubt(request.POST, _NO_RECORDS)):
+        lacking = _lacking(site, [trial for trial, *_ in context.get("pages", ())])
+        if not (lacking and (asked := doubt(request.POST, _EMPTY.format(lacking)))):
             return _save(request, form)
         context["doubt"] = asked
     return show(request, "rules", "Field rules", section="sites", above=site, **context)
+
+
+def _lacking(site: Site, trials: list[Trial]) -> str:
+    """What none of the pages gives. Fields alone make a record, so a selector can lose the text and leave the count."""
+    if trials and not any(trial.records for trial in trials):
+        return "record"
+    selects_text = site.content_selector or site.remove_selectors
+    return "text" if trials and selects_text and not any(one.text for trial in trials for one in trial.items) else ""
 
 
 def _save(request: HttpRequest, form: RulesForm) -> HttpResponse:

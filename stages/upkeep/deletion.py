@@ -1,6 +1,6 @@
 """Deleting a site: its rows at once, and its files by a job."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -44,8 +44,8 @@ def holdings(sites: QuerySet[Site]) -> Holdings:
     )
 
 
-def delete(site: Site) -> None:
-    """If this is cut off, a paused site is left, which can be deleted again."""
+def delete(site: Site, log: Callable[[], None] = lambda: None) -> None:
+    """If this is cut off, a paused site is left, which can be deleted again. `log` is part of the last transaction."""
     operations.pause([site])
     for run in site.runs.filter(finished_at=None):
         with suppress(Refused):
@@ -58,6 +58,7 @@ def delete(site: Site) -> None:
         SiteState.objects.filter(site=site).delete()
         Site.objects.filter(pk=site.pk).delete()
         lifecycle.request(RemoveFiles.name)
+        log()
 
 
 def _remember(site: Site) -> None:

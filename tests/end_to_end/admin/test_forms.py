@@ -183,8 +183,17 @@ def test_a_cron_expression_shows_its_times_and_takes_effect(tab):
     put(tab, cron="30 2 * * 1", frequency="manual")
     expect(tab.locator(".cm-times")).to_have_text(re.compile(r"Next: (Mon [\w ]+ 02:30,? ){3}\(Asia/Tokyo\)"))
     assert tab.locator("#time-zones [value='Europe/Berlin']").count() == 1
+    for _ in range(2):
+        press(tab, "Save")
+        assert tab.locator(".errorlist").count() and not Site.objects.get().cron
+    put(tab, cron="30 2 * * 1")
     press(tab, "Save")
     assert Site.objects.get().next_run_at.strftime("%a %H:%M") == "Sun 17:30"
+
+
+def test_a_cron_expression_takes_effect_without_the_script_too(admin):
+    admin.post(f"{SITES}add/", {"start_urls": "https://one.example/", "frequency": "manual", "cron": "30 2 * * 1"})
+    assert Site.objects.get().frequency == "cron"
 
 
 def test_a_bulk_action_is_done_to_the_sites_that_were_confirmed(tab):
@@ -274,6 +283,25 @@ def test_an_expired_login_leads_back_to_the_page_with_what_was_typed(tab, user):
     expect(tab.locator(".cm-doubt")).to_contain_text("nothing was saved")
     press(tab, "Save")
     assert Site.objects.values_list("name", "paused").get() == ("Harbour", True)
+
+
+def test_a_form_that_got_no_answer_has_what_was_typed_when_it_is_opened_again(tab):
+    site = add_site("https://one.example/")
+    options = f"{SITES}{site.pk}/change/"
+    tab.goto(f"/admin/sites/{site.slug}/")
+    tab.goto(options)
+    put(tab, name="Harbour")
+    tab.route(f"**{options}", lambda route: route.abort(), times=1)
+    with tab.expect_event("framenavigated"):
+        tab.locator("[name=_save]").click()
+    tab.go_back()
+    tab.goto(options)
+    expect(tab.locator(".cm-doubt")).to_contain_text("may not have been saved")
+    press(tab, "Save")
+    assert Site.objects.get().name == "Harbour"
+    Site.objects.update(name="Quay")
+    tab.goto(options)
+    expect(tab.locator("[name=name]")).to_have_value("Quay")
 
 
 def test_typed_rules_go_along_to_their_preview_and_what_destroys_asks_first(tab, crawled):

@@ -1,12 +1,15 @@
 """What is said of runs and URLs after a cancel, a hold, a rerun or a change in mid-flight."""
 
+from datetime import timedelta
 from html import unescape
 
 import pytest
 
+from crawlmgr.accounts import audit
 from crawlmgr.engine.outcomes import Reason
 from sites.models import Site
 from stages import actions, operations
+from stages.admin import funnel
 from stages.execution.loop import Loop
 from stages.models import Run
 from stages.reporting import explain, site_status
@@ -145,3 +148,30 @@ def test_the_changed_words_are_marked():
         ["-a"],
         ["+b"],
     ]
+
+
+def test_a_runs_duration_counts_overlapping_stages_once_and_not_the_wait_for_a_rerun(serve):
+    run = crawl(serve(tree(2))).run
+    for stage, span in {"discover": (0, 2), "fetch": (2, 30), "extract": (5, 31), "dedupe": (900, 904)}.items():
+        started, finished = (run.created_at + timedelta(seconds=second) for second in span)
+        run.stage_runs.filter(stage=stage).update(started_at=started, finished_at=finished)
+    assert funnel.counts_of(Run.objects.get())["seconds"] == pytest.approx(35)
+
+
+@pytest.mark.parametrize("action", [actions.delete, actions.pause, actions.resume, actions.run_now])
+def test_an_action_that_is_cut_off_before_its_line_in_the_audit_log_is_not_done(user, monkeypatch, action):
+    site = add_site("https://one.example/", paused=action in (actions.delete, actions.resume))
+    monkeypatch.setattr(audit, "log", lambda *args, **kwargs: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        action(user("operator"), [site])
+    assert Site.objects.get().paused == site.paused and not Run.objects.exists()
+
+
+@pytest.mark.parametrize("selector", [{"content_selector": ".nowhere"}, {"remove_selectors": "p, h1, a"}])
+def test_rules_that_leave_fields_but_no_text_need_a_second_click(serve, admin, selector):
+    site = crawl(serve(tree(3))).site
+    typed = {"field_rules": "name = title", "rerun": "1"} | selector
+    asked = admin.post(f"/admin/sites/{site.slug}/rules/", typed)
+    assert "no text" in asked.context["doubt"].text and not Site.objects.get().field_rules
+    admin.post(f"/admin/sites/{site.slug}/rules/", typed | {"sure": asked.context["doubt"].key})
+    assert Site.objects.get().field_rules == ["name = title"]

@@ -61,7 +61,9 @@ async function submitInto(form, button) {
     target.scrollIntoView({ block: "start", behavior: "smooth" });
   } catch (error) {
     target.innerHTML = '<p class="cm-note cm-failed"></p>';
-    target.firstChild.textContent = `That did not work (${error.message}). If you have changed the file, choose it again.`;
+    const hasFile = [...body.values()].some((value) => value instanceof File && value.name);
+    const advice = hasFile ? "If you have changed the file, choose it again." : "Try again when crawlmgr answers.";
+    target.firstChild.textContent = `That did not work (${error.message}). ${advice}`;
   } finally {
     button.disabled = false;
   }

@@ -1,8 +1,9 @@
-// Guards for every form: against a second click, an expired login and the Back button.
+// Guards for every form: against a second click, an expired login, a server that is down and the Back button.
 "use strict";
 
 const REPEAT_MS = 10000;
 const lastSent = { content: "", at: 0 };
+const TROUBLES = { login: "Your login had expired, so nothing was saved.", silence: "This may not have been saved." };
 
 // What a field held at first goes along, as it tells the server which fields were changed.
 const UNKEPT = "button, [type=hidden]:not([name^=initial-]), [type=file], [type=password], [data-secret]";
@@ -20,7 +21,7 @@ addEventListener("submit", (event) => {
     return event.preventDefault();
   }
   Object.assign(lastSent, { content, at: Date.now() });
-  if (!isLoginPage()) keepDraft(form);
+  if (!isLoginPage()) keepDraft(form, submitter);
 }, true);
 
 addEventListener("pageshow", () => (lastSent.at = 0));
@@ -29,10 +30,12 @@ function isLoginPage() {
   return Boolean(document.getElementById("login-form"));
 }
 
-// What was sent is kept in the tab for one page more, in case that is the login.
-function keepDraft(form) {
+// What was sent is kept in the tab until the answer has come, as that may be the login or never come.
+function keepDraft(form, button) {
   const fields = typedInto(form).map(({ name, value, checked }) => ({ name, value, checked }));
-  const draft = { path: location.pathname, form: [...document.forms].indexOf(form), fields };
+  // A preview, another tab or a list's download answers without a new page here.
+  const mayStay = Boolean(button?.dataset.into || button?.formTarget || form.matches("#changelist-form"));
+  const draft = { path: location.pathname, form: [...document.forms].indexOf(form), fields, mayStay };
   try {
     sessionStorage.draft = JSON.stringify(draft);
   } catch {
@@ -40,21 +43,34 @@ function keepDraft(form) {
   }
 }
 
+function isAnswerTo(draft) {
+  const [{ type, redirectCount }] = performance.getEntriesByType("navigation");
+  const cameFrom = new URL(document.referrer || "about:blank").pathname;
+  return type !== "back_forward" && (redirectCount > 0 || cameFrom === draft.path);
+}
+
 function restoreDraft() {
   const draft = JSON.parse(sessionStorage.draft ?? "null");
   if (!draft) return;
-  if (isLoginPage()) return (sessionStorage.draft = JSON.stringify({ ...draft, wasRefused: true }));
+  if (isLoginPage()) draft.trouble ??= "login";
+  else if (!draft.mayStay && !isAnswerTo(draft)) draft.trouble ??= "silence";
+  sessionStorage.draft = JSON.stringify(draft);
+  const isThere = draft.path === location.pathname;
+  if (isLoginPage() || (draft.trouble === "silence" && !isThere)) return;
   sessionStorage.removeItem("draft");
-  const form = draft.wasRefused && draft.path === location.pathname && document.forms[draft.form];
-  if (!form || !typedInto(form).length) return;
+  const form = draft.trouble && isThere && document.forms[draft.form];
+  if (!form) return;
+  const before = new URLSearchParams(new FormData(form)).toString();
   for (const field of typedInto(form)) {
-    const at = draft.fields.findIndex(({ name }) => name === field.name);
+    const isBox = field.matches("[type=checkbox], [type=radio]"); // in a list, its row may have moved
+    const at = draft.fields.findIndex(({ name, value }) => name === field.name && (!isBox || value === field.value));
     if (at < 0) continue;
     const [{ value, checked }] = draft.fields.splice(at, 1);
-    Object.assign(field, field.matches("[type=checkbox], [type=radio]") ? { checked } : { value });
+    Object.assign(field, isBox ? { checked } : { value });
   }
+  if (before === new URLSearchParams(new FormData(form)).toString()) return;
   const note = Object.assign(document.createElement("p"), { className: "cm-note cm-parked cm-doubt" });
-  note.textContent = "Your login had expired, so nothing was saved. What you typed is back, but for secrets and files.";
+  note.textContent = `${TROUBLES[draft.trouble]} What you typed is back, but for secrets and files.`;
   form.before(note);
 }
 
@@ -74,6 +90,11 @@ addEventListener("input", ({ target }) => {
   const cron = target.form?.querySelector("[data-times]");
   if (target === cron && cron.value && target.form.frequency) target.form.frequency.value = "cron";
   if (cron && (target === cron || target.name === "time_zone")) showTimes(cron);
+});
+
+// Typing an expression selects Cron, so any other frequency beside one was chosen on purpose.
+addEventListener("formdata", ({ target, formData }) => {
+  if (target.frequency && target.querySelector("[data-times]")) formData.set("frequency_is_chosen", "1");
 });
 
 // A button with data-add-row adds an empty copy of the row before it.
