@@ -1,8 +1,7 @@
 """Compares each quality rule with datatrove's, on JSONL files (plain or .xz) whose lines have a `text`.
 
-datatrove is no dependency of crawlmgr, so this runs in an environment of its own:
+datatrove is no dependency of crawlmgr, so this runs in an environment of its own, which docs/performance.md sets up:
 
-    pip install datatrove spacy regex rensa
     PYTHONPATH=. python benchmarks/quality_rules.py FILE...
 """
 

@@ -1,8 +1,8 @@
 """What a logged-in user does, in the admin and the API alike: an operation, and its line in the audit log."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db.models import QuerySet
 
@@ -21,6 +21,8 @@ from stages.models import Export, Job, Run, Snapshot
 from stages.on_demand import previews, reads
 from stages.upkeep import deletion
 
+Result = TypeVar("Result")
+
 
 def save_site(user: User, pk: int | None, values: Mapping[str, Any]) -> Site:
     """Add a site, or set options on the one with this id."""
@@ -38,12 +40,9 @@ def save_site(user: User, pk: int | None, values: Mapping[str, Any]) -> Site:
 
 
 def run_now(user: User, sites: list[Site], *, full: bool = False) -> list[Run]:
-    runs: list[Run] = []
-    for chunk in database.chunks(sites):
-        with database.writing():
-            runs += operations.run_now(chunk, str(user), full=full)
-            audit.log(user, "started a run", "downloading every page" if full else "", (site.slug for site in chunk))
-    return list(dict.fromkeys(runs))
+    start = partial(operations.run_now, by=str(user), full=full)
+    started = _in_chunks(start, sites, user, "started a run", "downloading every page" if full else "")
+    return list(dict.fromkeys(run for runs in started for run in runs))
 
 
 def keep(user: User, site: Site) -> Site:
@@ -57,17 +56,11 @@ def keep(user: User, site: Site) -> Site:
 
 
 def pause(user: User, sites: list[Site]) -> None:
-    for chunk in database.chunks(sites):
-        with database.writing():
-            operations.pause(chunk)
-            audit.log(user, "paused", sites=(site.slug for site in chunk))
+    _in_chunks(operations.pause, sites, user, "paused")
 
 
 def resume(user: User, sites: list[Site]) -> None:
-    for chunk in database.chunks(sites):
-        with database.writing():
-            operations.resume(chunk)
-            audit.log(user, "resumed", sites=(site.slug for site in chunk))
+    _in_chunks(operations.resume, sites, user, "resumed")
 
 
 def delete(user: User, sites: list[Site]) -> None:
@@ -145,3 +138,15 @@ def import_list(
         audit.log(user, "added", f"from {filename}", (change.site.slug for change in plan.added))
         Event.objects.bulk_create(editing.change_event(user, change.before, change.site) for change in plan.changed)
     return plan, True
+
+
+def _in_chunks(
+    operation: Callable[[list[Site]], Result], sites: list[Site], user: User, action: str, detail: str = ""
+) -> list[Result]:
+    """Each chunk commits with its lines of the audit log, so that a kill cannot part them."""
+    results = []
+    for chunk in database.chunks(sites):
+        with database.writing():
+            results.append(operation(chunk))
+            audit.log(user, action, detail, (site.slug for site in chunk))
+    return results

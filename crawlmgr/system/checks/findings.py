@@ -6,6 +6,8 @@ from enum import StrEnum
 
 from crawlmgr.servers import deadlines, passwords
 
+DATABASE_ADVICE = "Check the database's load and log."  # for a check that only reads the database
+
 
 class State(StrEnum):
     OK = "ok"

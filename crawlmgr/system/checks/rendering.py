@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from crawlmgr.system.checks.findings import Check, Finding, State
+from crawlmgr.system.checks.findings import DATABASE_ADVICE, Check, Finding, State
 from crawlmgr.web.formatting import counted
 from sites.models import Rendering, Site
 
@@ -14,4 +14,4 @@ def _rendering() -> Iterator[Finding]:
         yield Finding("rendering", State.WARNING, detail, "Run `up` and the fetchers as another user.")
 
 
-CHECKS = [Check("rendering", _rendering, "Check the database's load and log.", needs=frozenset({"database"}))]
+CHECKS = [Check("rendering", _rendering, DATABASE_ADVICE, needs=frozenset({"database"}))]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from crawlmgr.system.checks.findings import Check, Finding, State
+from crawlmgr.system.checks.findings import DATABASE_ADVICE, Check, Finding, State
 from crawlmgr.web.formatting import counted
 from sites import secrets
 from sites.models import Site
@@ -34,4 +34,4 @@ def _secrets() -> Iterator[Finding]:
     yield unreadable() or Finding("secrets", State.OK, "none is unreadable")
 
 
-CHECKS = [Check("secrets", _secrets, "Check the database's load and log.", needs=frozenset({"database"}))]
+CHECKS = [Check("secrets", _secrets, DATABASE_ADVICE, needs=frozenset({"database"}))]

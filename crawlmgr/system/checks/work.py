@@ -11,7 +11,7 @@ from crawlmgr.servers.passwords import conceal
 from crawlmgr.storage import places
 from crawlmgr.system import backlog
 from crawlmgr.system.backups import ages, takedowns
-from crawlmgr.system.checks.findings import Check, Finding, State
+from crawlmgr.system.checks.findings import DATABASE_ADVICE, Check, Finding, State
 from crawlmgr.web.formatting import duration
 from sites.models import Site
 from stages import live
@@ -98,10 +98,9 @@ def _backups() -> Iterator[Finding]:
         yield Finding("backups", State.OK, "none has been taken, and CRAWLMGR_BACKUP_URL is not set")
 
 
-_ADVICE = "Check the database's load and log."
 CHECKS = [
-    Check("workers", _workers, _ADVICE, needs=frozenset({"database"})),
-    Check("tick", _tick, _ADVICE, needs=frozenset({"database", "cache"})),
-    Check("jobs", _jobs, _ADVICE, needs=frozenset({"database"})),
+    Check("workers", _workers, DATABASE_ADVICE, needs=frozenset({"database"})),
+    Check("tick", _tick, DATABASE_ADVICE, needs=frozenset({"database", "cache"})),
+    Check("jobs", _jobs, DATABASE_ADVICE, needs=frozenset({"database"})),
     Check("backups", _backups, "Check the place of backups.", needs=frozenset({"database"}), is_vital=False),
 ]
