@@ -292,7 +292,7 @@ def test_a_form_that_got_no_answer_has_what_was_typed_when_it_is_opened_again(ta
     tab.goto(options)
     put(tab, name="Harbour")
     tab.route(f"**{options}", lambda route: route.abort(), times=1)
-    with tab.expect_event("framenavigated"):
+    with tab.expect_event("load"):  # of the browser's error page, which has no history to go back in until then
         tab.locator("[name=_save]").click()
     tab.go_back()
     tab.goto(options)
