@@ -105,9 +105,10 @@ def approve(user: User, site: Site, snapshot_id: int | None = None) -> Snapshot:
 
 
 def export(user: User, sites: QuerySet[Site], export_format: str) -> Export:
-    started = export_jobs.start(sites, export_format, str(user))
-    audit.log(user, "exported", str(started), [started.label if len(started.site_ids) == 1 else ""])
-    return started
+    def log(started: Export) -> None:
+        audit.log(user, "exported", str(started), [started.label if len(started.site_ids) == 1 else ""])
+
+    return export_jobs.start(sites, export_format, str(user), log)
 
 
 def preview(user: User, site: Site) -> previews.Preview:

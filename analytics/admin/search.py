@@ -13,7 +13,6 @@ from analytics.datasets import operations as datasets
 from analytics.search import operations, searches, status
 from analytics.search.index import layouts
 from analytics.search.searches import Search
-from crawlmgr.accounts import audit
 from crawlmgr.accounts.models import Role
 from crawlmgr.errors import Refused, Unavailable
 from crawlmgr.web.paging import Window
@@ -61,7 +60,6 @@ def records_download(request: HttpRequest) -> HttpResponse:
 @admin_view("search/rebuild/", post=Role.OPERATOR)
 def search_rebuild(request: HttpRequest) -> HttpResponse:
     operations.rebuild(str(user_of(request)))
-    audit.log(user_of(request), "rebuilt", "the search index")
     messages.success(request, "The search index is being built anew.")
     return redirect("admin:record_list")
 

@@ -12,7 +12,6 @@ from rest_framework.utils.urls import replace_query_param
 
 from analytics.search import operations, searches, status
 from analytics.search.searches import Search
-from crawlmgr.accounts import audit
 from crawlmgr.accounts.models import Role
 from crawlmgr.web.api.errors import blaming
 from crawlmgr.web.api.views import OneObjectSchema, Resource
@@ -102,5 +101,4 @@ class Searching(Resource):
     def rebuild(self, request: Request) -> Response:
         """Build the index anew, in the background."""
         operations.rebuild(str(self.user))
-        audit.log(self.user, "rebuilt", "the search index")
         return Response(IndexSerializer(status.of()).data, 202)

@@ -136,16 +136,20 @@ def build(saved: SavedRecipe, by: str, *, is_here: bool = False) -> Dataset:
         raise Refused(f"the place of {saved} must be given again, as {error}") from None
     shards = starting.Shards(*options.shards_of(saved.options), url, overwrite=True, is_here=is_here)
     recipe = options.recipe_of(saved.options, for_dataset=True)
-    dataset = starting.start(snapshots_for(saved.options), recipe, by, shards, saved)
-    audit.log(by or "the schedule", "built a recipe", saved.name)
-    return dataset
+
+    def log(dataset: Dataset) -> None:
+        audit.log(by or "the schedule", "built a recipe", saved.name)
+
+    return starting.start(snapshots_for(saved.options), recipe, by, shards, saved, log=log)
 
 
 def build_unsaved(given: Options, by: str, *, overwrite: bool = False, is_here: bool = False) -> Dataset:
     shards = starting.Shards(*options.shards_of(given), absolute(given.get("to", "")), overwrite, is_here)
-    dataset = starting.start(snapshots_for(given), options.recipe_of(given, for_dataset=True), by, shards)
-    audit.log(by, "built a dataset", dataset.destination)
-    return dataset
+
+    def log(dataset: Dataset) -> None:
+        audit.log(by, "built a dataset", dataset.destination)
+
+    return starting.start(snapshots_for(given), options.recipe_of(given, for_dataset=True), by, shards, log=log)
 
 
 def export(user: User, sites: QuerySet[Site], export_format: str, given: Options) -> Export:
@@ -156,12 +160,16 @@ def export(user: User, sites: QuerySet[Site], export_format: str, given: Options
         raise Refused(UNFILTERABLE)
     recipe, by = options.recipe_of(given, for_dataset=False), str(user)
     started, is_small = export_jobs.create(sites, export_format, by)
+
+    def log(dataset: Dataset) -> None:
+        audit.log(by, "exported", f"{started}: {json.dumps(dataset.settings)}"[:2000])
+
     try:
-        dataset = starting.start(exports.published(Site(pk=pk) for pk in started.site_ids), recipe, by, export=started)
+        chosen = exports.published(Site(pk=pk) for pk in started.site_ids)
+        dataset = starting.start(chosen, recipe, by, export=started, log=log)
     except BaseException:
         started.delete()
         raise
-    audit.log(by, "exported", f"{started}: {json.dumps(dataset.settings)}"[:2000])
     if is_small and not recipe.vectors and (building := job.job_of(dataset)):
         foreground.finish(building, patience=0.5)
     return Export.objects.get(pk=started.pk)

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 from analytics.search import status
 from analytics.search.jobs import Embedding, Indexing
+from crawlmgr.accounts import audit
 from crawlmgr.db import database
 from crawlmgr.errors import Refused
 from stages.execution.jobs import contract, foreground, lifecycle
@@ -22,6 +23,7 @@ def rebuild(by: str) -> Job:
         raise Refused("indexing is switched off by CRAWLMGR_SEARCH")
     with database.writing():
         lifecycle.lock_routine(kind.name)
+        audit.log(by, "rebuilt", "the search index")
         for job in lifecycle.unfinished().filter(kind=kind.name):
             if running := contract.lock(job.pk):
                 lifecycle.start_over(running, rebuild=True)

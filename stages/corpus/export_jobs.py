@@ -3,7 +3,7 @@
 import io
 import tempfile
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from itertools import chain
@@ -44,11 +44,14 @@ FILTERING = "dataset"  # the kind of job that builds an export with a recipe's o
 _MARKDOWN = ".md.tar.gz"
 
 
-def start(sites: QuerySet[Site], export_format: str, by: str) -> Export:
-    """A small export is built at once, unless something fails."""
+def start(
+    sites: QuerySet[Site], export_format: str, by: str, log: Callable[[Export], None] = lambda export: None
+) -> Export:
+    """A small export is built at once, unless something fails. `log` is called in the transaction that starts it."""
     with database.writing():
         export, is_small = create(sites, export_format, by)
         job = _start_job(export)
+        log(export)
     if is_small:
         foreground.finish(job, patience=0.5)
     return Export.objects.get(pk=export.pk)

@@ -3,7 +3,7 @@
 import io
 import json
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -43,8 +43,12 @@ def start(
     shards: Shards | None = None,
     saved: SavedRecipe | None = None,
     export: Export | None = None,
+    log: Callable[[Dataset], None] = lambda dataset: None,
 ) -> Dataset:
-    """Without shards, it only settles the records' fates. The same build, if under way, is given instead."""
+    """Without shards, it only settles the records' fates. The same build, if under way, is given instead.
+
+    `log` is called in the transaction that starts the build.
+    """
     from analytics.datasets.build import parts
 
     url = shards.url if shards else ""
@@ -80,6 +84,7 @@ def start(
         title = f"Export of {export}" if export else f"Dataset {saved or label}" if shards else "Choosing records"
         fields = {"key": str(dataset.pk), "title": title[:300], "requested_by": by}
         lifecycle.start(BuildDataset(), arguments=arguments | attempts.begin(dataset, chosen), **fields)
+        log(dataset)
     return dataset
 
 

@@ -13,6 +13,7 @@ from rest_framework.routers import SimpleRouter
 from crawlmgr.accounts import audit, tokens, users
 from crawlmgr.accounts.filters import EventFilter
 from crawlmgr.accounts.models import Event, Role, Token, User
+from crawlmgr.db import database
 from crawlmgr.web.api.views import Resource
 
 
@@ -68,12 +69,14 @@ class Users(mixins.ListModelMixin, mixins.CreateModelMixin, mixins.RetrieveModel
     serializer_class = UserSerializer
 
     def perform_create(self, serializer: serializers.BaseSerializer[User]) -> None:
-        audit.log(self.user, "added a user", users.describe(serializer.save()))
+        with database.writing():
+            audit.log(self.user, "added a user", users.describe(serializer.save()))
 
     def partial_update(self, request: Request, pk: str) -> Response:
         serializer = UserSerializer(self.get_object(), request.data, partial=True, context={"request": request})
         serializer.is_valid(raise_exception=True)
-        users.note_change(self.get_object(), serializer.save(), self.user)
+        with database.writing():
+            users.note_change(self.get_object(), serializer.save(), self.user)
         return Response(serializer.data)
 
     @extend_schema(request=None, responses={204: None})

@@ -5,13 +5,16 @@ from html import unescape
 
 import pytest
 
+from analytics.datasets import operations as datasets
+from analytics.models import Dataset, SavedRecipe
+from analytics.search import operations as search
 from crawlmgr.accounts import audit
 from crawlmgr.engine.outcomes import Reason
 from sites.models import Site
 from stages import actions, operations
 from stages.admin import funnel
 from stages.execution.loop import Loop
-from stages.models import Run
+from stages.models import Export, Job, Run
 from stages.reporting import explain, site_status
 from stages.reporting.word_changes import marked
 from tests.stages.corpus.test_health import CHALLENGE
@@ -165,6 +168,25 @@ def test_an_action_that_is_cut_off_before_its_line_in_the_audit_log_is_not_done(
     with pytest.raises(ZeroDivisionError):
         action(user("operator"), [site])
     assert Site.objects.get().paused == site.paused and not Run.objects.exists()
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        lambda user: actions.export(user, Site.objects.all(), "jsonl"),
+        lambda user: datasets.export(user, Site.objects.all(), "jsonl", {"language": ["en"]}),
+        lambda user: datasets.build_unsaved({}, "test"),
+        lambda user: datasets.build(SavedRecipe.objects.create(name="all", options={}), "test"),
+        lambda user: search.rebuild("test"),
+    ],
+    ids=["export", "filtered export", "dataset", "recipe", "search index"],
+)
+def test_a_job_that_is_cut_off_before_its_line_in_the_audit_log_is_not_started(crawled, user, monkeypatch, start):
+    jobs = Job.objects.count()
+    monkeypatch.setattr(audit, "log", lambda *args, **kwargs: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        start(user("operator"))
+    assert Job.objects.count() == jobs and not (Export.objects.exists() or Dataset.objects.exists())
 
 
 @pytest.mark.parametrize("selector", [{"content_selector": ".nowhere"}, {"remove_selectors": "p, h1, a"}])
