@@ -37,7 +37,8 @@ _LATER = (
     "ocr_languages",
     "read_sitemaps",
 )
-_SELECTORS = {"content_selector", "remove_selectors", "item_selector", "field_rules"}
+_TEXT_SELECTORS = {"content_selector", "remove_selectors"}
+_SELECTORS = _TEXT_SELECTORS | {"item_selector", "field_rules"}
 _ROOTS, _PATTERNS = {"start_urls", "scope", "further_folders", "further_hosts"}, {"include", "exclude", "follow_only"}
 _CAUSED_BY = {
     Reason.PAGE_LIMIT: {"max_pages"},
@@ -84,8 +85,11 @@ def expected(slice: Slice, published: Snapshot, now: Figures, rows: pa.Table) ->
         return None
     options = {name for name, _ in now.options.items() ^ before.options.items()}
     options = options if before.settings != now.settings else set()
-    if not now.records and options & _SELECTORS and len(snapshots.survivors(published, "id")):
-        return before  # a selector that leaves nothing is a mistake
+    is_emptied = (not now.records and options & _SELECTORS) or (
+        before.characters and not now.characters and options & _TEXT_SELECTORS
+    )
+    if is_emptied and len(snapshots.survivors(published, "id")):
+        return before  # a selector that leaves no record, or no text, is a mistake
     excused = set(_dropped_by(slice, options))
     if options.intersection(_EXTRACTION) or before.extraction != now.extraction:
         excused.update(_still_the_same(slice, published, any_body="render" in options))

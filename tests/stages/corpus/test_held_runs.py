@@ -233,3 +233,11 @@ def test_short_pages_that_all_get_new_text_in_one_frame_are_no_stand_ins(web):
 def test_a_mistyped_selector_does_not_publish_an_empty_site(web):
     crawl(web)
     assert len(crawl(web, content_selector=".nothere").records) == 21 and held()
+
+
+@pytest.mark.parametrize("selector", [{"content_selector": ".nothere"}, {"remove_selectors": "body > *"}])
+def test_a_mistyped_selector_beside_a_field_rule_does_not_publish_empty_texts(web, selector):
+    before = texts(crawl(web, field_rules=["name = title"]))
+    assert texts(crawl(web, **selector)) == before and held()
+    publishing.approve(held().site, "test")
+    assert set(texts(crawl(web)).values()) == {""} and not held()
