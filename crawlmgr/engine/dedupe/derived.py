@@ -69,8 +69,9 @@ def gatherers(
     So the slots that it shares with smaller records say how much of it they cover, and which to read to be sure.
     """
     shared = np.zeros(len(sizes), int)
+    least = np.empty(1 << 16, np.int64)
     for slot in minhashes.T:
-        least = np.full(1 << 16, np.iinfo(np.int64).max)
+        least[slot] = np.iinfo(np.int64).max  # filling the whole table each time would be much of a small site's work
         np.minimum.at(least, slot, sizes)
         shared += least[slot] <= LARGEST_PART * sizes
     likely = [
