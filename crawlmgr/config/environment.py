@@ -58,6 +58,16 @@ def ocr(languages: Iterable[str]) -> Ocr:
     return Ocr(tuple(languages), int(number("OCR_PAGES", default.pages)), number("OCR_SECONDS", default.page_seconds))
 
 
+def email(url: str) -> dict[str, Any]:
+    """Django's settings for this server. The parser's own errors name no setting, and may quote the password."""
+    try:
+        return dict(env.email_url_config(url)) if url else {}
+    except (ValueError, ImproperlyConfigured):
+        raise ImproperlyConfigured(
+            "EMAIL_URL must look like smtp+tls://USER:PASSWORD@HOST:PORT, with the user and password percent-escaped"
+        ) from None
+
+
 def home() -> Path:
     path = Path(os.environ.get("CRAWLMGR_HOME") or platformdirs.user_data_path("crawlmgr")).expanduser().absolute()
     try:

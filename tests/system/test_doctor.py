@@ -44,6 +44,18 @@ def test_servers_that_are_down_are_named_without_their_passwords(install):
     assert "hunter2" not in done.stdout + done.stderr
 
 
+def test_a_password_that_is_not_escaped_is_named_as_the_cause_and_not_shown(install):
+    login = f"user:hunter2/3@127.0.0.1:{free_port()}"
+    done = install(CELERY_BROKER_URL=f"amqp://{login}//", REDIS_URL=f"redis://{login}/0")("doctor", "--json", status=1)
+    assert done.stdout.count("percent-escape") == 2 and "hunter2" not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("url", ["smtp://user:hunter2/3@127.0.0.1:1", "hunter2@127.0.0.1:1"])
+def test_a_bad_mail_server_is_named_without_its_password(install, url):
+    done = install(EMAIL_URL=url)("status", status=2)
+    assert done.stderr.startswith("error: EMAIL_URL must") and "hunter2" not in done.stderr
+
+
 def test_a_password_is_concealed_in_either_spelling(settings):
     settings.REDIS_URL = "redis://:a%2Fb@cache/0"
     assert passwords.describe(ValueError("a/b or a%2Fb is wrong\nand more")) == "*** or *** is wrong"

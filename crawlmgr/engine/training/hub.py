@@ -18,7 +18,9 @@ def library(name: str) -> Any:
     try:
         return import_module(name)
     except ImportError:
-        raise ValueError("this needs the models extra: pip install onnxruntime tokenizers huggingface-hub") from None
+        raise ValueError(
+            f"this needs {name}: install crawlmgr with its models extra, or crawlmgr-light with its tokens extra"
+        ) from None
 
 
 def find(model: str, *names: str, download: bool = True) -> Path | None:
